@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <jit/options.h>
+#include <jit/program.h>
+#include <jit/tree.h>
+
+// The seam between the templates of trace.h and the library. Nothing here is for users.
+
+namespace jit::detail {
+
+class FunctionImpl;
+
+/// A tree of results with its tensors taken out, and the place where they go.
+struct TracedResult {
+  std::shared_ptr<const void> skeleton;
+  std::string structure;
+  std::vector<Tensor> tensors;
+};
+
+/// One call, flattened.
+class Call {
+ public:
+  struct Leaf {
+    const Tensor* tensor;
+    int argument;
+    bool movable;
+  };
+
+  explicit Call(SourceLine where) : where(where) {}
+  virtual ~Call() = default;
+
+  /// Runs the user's function with `inputs` in place of the leaves.
+  virtual TracedResult invoke(std::span<const Tensor> inputs) const = 0;
+  virtual std::vector<std::string> leaf_names() const = 0;
+
+  std::vector<Leaf> leaves;
+  std::string structure;  // a line for each argument
+  SourceLine where;
+};
+
+/// The part of a traced function that does not depend on its C++ type.
+class JIT_API FunctionBase {
+ public:
+  /// The given stage of the latest signature.
+  std::string dump(Stage stage, SourceLine where = SourceLine()) const;
+  /// Waits for pending work.
+  Report report() const;
+  /// Forgets the step and call times. What compiling cost stays.
+  void reset_report() const;
+
+ protected:
+  FunctionBase(Options options, int parameter_count, SourceLine where);
+
+  /// Fills `results`, and returns the skeleton that they go into.
+  std::shared_ptr<const void> run(const Call& call, std::vector<Tensor>& results) const;
+  void run_into(const Call& call, std::span<const Tensor> outputs,
+                const std::string& structure) const;
+  Program compile(const Call& call, const Target& target) const;
+
+ private:
+  std::shared_ptr<FunctionImpl> impl_;
+};
+
+}  // namespace jit::detail

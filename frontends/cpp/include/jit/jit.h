@@ -1,0 +1,18 @@
+#pragma once
+
+// The whole public interface of fusejit.
+
+#include <jit/creation.h>
+#include <jit/device.h>
+#include <jit/dtype.h>
+#include <jit/elementwise.h>
+#include <jit/error.h>
+#include <jit/npy.h>
+#include <jit/options.h>
+#include <jit/program.h>
+#include <jit/report.h>
+#include <jit/settings.h>
+#include <jit/shape.h>
+#include <jit/tensor.h>
+#include <jit/trace.h>
+#include <jit/tree.h>

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <jit/detail/argument.h>
+#include <jit/report.h>
+#include <jit/tensor.h>
+#include <jit/tree.h>
+
+namespace jit {
+namespace detail {
+class ProgramImpl;
+}
+
+/// The forms that a function takes on its way to machine code.
+enum class Stage {
+  traced,     ///< as recorded; the only one that later releases can read
+  optimized,  ///< after folding, simplification, CSE and dead-code removal
+  fused,      ///< grouped into kernels
+  plan,       ///< buffers, guards and launches
+  source,     ///< LLVM IR or CUDA C++
+  assembly,   ///< the CPU's assembly or PTX
+};
+
+/// Stands in for a tensor when compiling ahead: `jit::Spec{jit::float32, {"batch", 784}}`.
+struct JIT_API Spec {
+  /// A size, or the name of a symbolic one. Axes of one name are equal.
+  struct Axis {
+    template <std::integral T>
+    Axis(T size) : size(static_cast<std::int64_t>(size)) {}
+    Axis(std::string name) : name(std::move(name)) {}
+    Axis(const char* name) : name(name) {}
+
+    std::int64_t size = 0;
+    std::string name;
+  };
+
+  DType dtype = float32;
+  std::vector<Axis> shape{};
+
+  operator Tensor() const;
+};
+
+/// One signature of a function, compiled. It never compiles again: arguments that do not fit are an
+/// error. Its inputs and outputs are the tensors of the function's trees, in order.
+class JIT_API Program {
+ public:
+  /// Inputs can be donated by moving the vector.
+  std::vector<Tensor> call(detail::Argument<std::vector<Tensor>> inputs,
+                           SourceLine where = SourceLine()) const;
+  void call_into(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs,
+                 SourceLine where = SourceLine()) const;
+
+  /// Flattens tensors, numbers and trees into the inputs of `call`.
+  template <class... Rest>
+  std::vector<Tensor> operator()(detail::Flattened first, const Rest&... rest) const {
+    (first.append(rest), ...);
+    return call(first.tensors, first.where);
+  }
+  std::vector<Tensor> operator()(SourceLine where = SourceLine()) const { return call({}, where); }
+
+  std::string dump(Stage stage) const;
+  Report report() const;
+  void reset_report() const;
+
+ private:
+  friend detail::Access;
+
+  explicit Program(std::shared_ptr<detail::ProgramImpl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<detail::ProgramImpl> impl_;
+};
+
+}  // namespace jit

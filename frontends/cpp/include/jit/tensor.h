@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <jit/device.h>
+#include <jit/dtype.h>
+#include <jit/error.h>
+#include <jit/shape.h>
+
+namespace jit {
+namespace detail {
+struct TensorImpl;
+}
+
+/// An immutable array, cheap to copy. Inside a trace it stands for a value of the graph; outside,
+/// each op on it runs at once.
+class JIT_API Tensor {
+ public:
+  /// An empty handle, to be assigned to. A moved-from or donated tensor is empty too.
+  Tensor() = default;
+
+  /// A weakly typed number: it takes the dtype of the tensor that it meets.
+  template <Element T>
+  Tensor(T number) : Tensor(dtype_of<T>, &number) {}
+
+  DType dtype(SourceLine where = SourceLine()) const;
+  Shape shape(SourceLine where = SourceLine()) const;
+  int ndim(SourceLine where = SourceLine()) const;
+  /// The number of elements.
+  Dim size(SourceLine where = SourceLine()) const;
+  Device device(SourceLine where = SourceLine()) const;
+
+  /// The first element's address on the tensor's device. It does not wait for pending work.
+  void* data(SourceLine where = SourceLine()) const;
+  /// In elements.
+  std::vector<std::int64_t> strides(SourceLine where = SourceLine()) const;
+
+  /// Blocks until the value is computed.
+  const Tensor& wait(SourceLine where = SourceLine()) const;
+
+  /// The only element, converted as by `astype`.
+  template <Element T>
+  T item(SourceLine where = SourceLine()) const {
+    T value{};
+    read("item", dtype_of<T>, &value, 1, where);
+    return value;
+  }
+
+  /// All elements in row-major order, converted as by `astype`.
+  template <Element T>
+  std::vector<T> to_vector(SourceLine where = SourceLine()) const {
+    std::vector<std::conditional_t<std::is_same_v<T, bool>, char, T>> values(readable_size(where));
+    read("to_vector", dtype_of<T>, values.data(), values.size(), where);
+    if constexpr (std::is_same_v<T, bool>) {
+      return {values.begin(), values.end()};
+    } else {
+      return values;
+    }
+  }
+
+  explicit operator bool() const;
+
+  Tensor astype(DType dtype, SourceLine where = SourceLine()) const;
+  /// A contiguous tensor with memory of its own.
+  Tensor copy(SourceLine where = SourceLine()) const;
+  Tensor to(Device device, SourceLine where = SourceLine()) const;
+
+  /// NumPy's basic indexing: `x[0]`, `x[{jit::ellipsis, jit::Slice{1, -1}}]`. It copies nothing.
+  Tensor operator[](const Index& index) const { return at({index}); }
+  Tensor operator[](std::initializer_list<Index> indices) const { return at(indices); }
+
+ private:
+  friend detail::Access;
+
+  Tensor(DType dtype, const void* number);
+  Tensor at(std::initializer_list<Index> indices) const;
+  std::size_t readable_size(SourceLine where) const;
+  void read(const char* op, DType dtype, void* out, std::size_t count, SourceLine where) const;
+
+  std::shared_ptr<const detail::TensorImpl> impl_;
+};
+
+JIT_API std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
+
+/// What an op accepts: a tensor, a number or a size. It notes the line where it was written.
+class JIT_API Operand {
+ public:
+  Operand(Tensor tensor, SourceLine where = SourceLine())
+      : tensor_(std::move(tensor)), where_(where) {}
+  template <Element T>
+  Operand(T number, SourceLine where = SourceLine()) : tensor_(number), where_(where) {}
+  Operand(const Dim& size, SourceLine where = SourceLine());
+
+ private:
+  friend detail::Access;
+
+  Tensor tensor_;
+  SourceLine where_;
+};
+
+/// Borrows the caller's memory without copying it. `strides` are in elements, may be negative or
+/// zero, and default to row-major. `deleter` runs once nothing uses the memory; if `from_blob`
+/// throws, it does not run.
+JIT_API Tensor from_blob(void* pointer, DType dtype, const Shape& shape,
+                         const std::vector<std::int64_t>& strides = {},
+                         Device device = Device::cpu(), std::function<void(void*)> deleter = {},
+                         SourceLine where = SourceLine());
+
+/// The same for memory that `call_into` must refuse to write.
+JIT_API Tensor from_blob(const void* pointer, DType dtype, const Shape& shape,
+                         const std::vector<std::int64_t>& strides = {},
+                         Device device = Device::cpu(), std::function<void(void*)> deleter = {},
+                         SourceLine where = SourceLine());
+
+}  // namespace jit
