@@ -1,4 +1,4 @@
-file(GLOB sim_sources CONFIGURE_DEPENDS *.cc driver/*.cc interpreter/*.cc memory/*.cc ptx/*.cc)
+file(GLOB sim_sources CONFIGURE_DEPENDS *.cpp driver/*.cpp interpreter/*.cpp memory/*.cpp ptx/*.cpp)
 add_library(fusejit_sim SHARED ${sim_sources})
 target_include_directories(fusejit_sim PRIVATE ..)
 target_link_libraries(fusejit_sim PRIVATE fusejit_cuda_headers fmt::fmt Threads::Threads)
@@ -16,7 +16,7 @@ set_target_properties(fusejit_sim PROPERTIES
   LINK_DEPENDS ${sim_exports}
   CXX_VISIBILITY_PRESET default)
 
-file(GLOB sim_test_sources CONFIGURE_DEPENDS tests/*.cc)
+file(GLOB sim_test_sources CONFIGURE_DEPENDS tests/*.cpp)
 add_executable(sim_test ${sim_test_sources})
 target_include_directories(sim_test PRIVATE ..)
 target_link_libraries(sim_test PRIVATE fusejit_sim fusejit_cuda_headers ${FUSEJIT_NVRTC_LIBRARY}

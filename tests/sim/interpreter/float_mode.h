@@ -19,9 +19,9 @@ T pinned(T value) {
 
 template <class Function, class... Args>
 auto with_rounding(Rounding rounding, Function function, Args... args) {
-  constexpr int kHostModes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+  constexpr int host_modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
   if (rounding == Rounding::kNearest) return function(args...);
-  std::fesetround(kHostModes[static_cast<int>(rounding)]);
+  std::fesetround(host_modes[static_cast<int>(rounding)]);
   const auto result = pinned(function(pinned(args)...));
   std::fesetround(FE_TONEAREST);
   return result;

@@ -41,6 +41,7 @@ struct Thread {
     } else if constexpr (std::is_same_v<T, double>) {
       registers[slot] = std::bit_cast<uint64_t>(value);
     } else {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an s8 is a number
       registers[slot] = static_cast<uint64_t>(value);
     }
   }

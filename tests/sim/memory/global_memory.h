@@ -4,25 +4,22 @@
 #include <cuda.h>
 
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
 #include <map>
-#include <memory>
 #include <string>
+
+#include "sim/memory/zeroed_pages.h"
 
 namespace fusejit::sim {
 
 struct Allocation {
   enum class Kind { kDevice, kPinnedHost, kModuleVariable };
-  struct Free {
-    void operator()(void* block) const { std::free(block); }
-  };
 
   bool holds(uint64_t address, size_t bytes) const {
     return address - base < size && bytes <= size - (address - base);
   }
   std::byte* data_at(uint64_t address) const { return data.get() + (address - base); }
-  uint8_t* written_at(uint64_t address) const { return written.get() + (address - base); }
+  std::byte* written_at(uint64_t address) const { return written.get() + (address - base); }
 
   void mark_written(uint64_t address, size_t bytes) const {
     std::memset(written_at(address), 1, bytes);
@@ -35,8 +32,8 @@ struct Allocation {
   CUcontext context;
   uint64_t base;
   size_t size;
-  std::unique_ptr<std::byte, Free> data;
-  std::unique_ptr<uint8_t, Free> written;  // a flag for each byte
+  ZeroedPages data;
+  ZeroedPages written;  // a flag for each byte
 };
 
 class GlobalMemory {

@@ -18,9 +18,12 @@ namespace fusejit::sim {
 // The fixture presents these, in this order.
 constexpr int kCapabilities[] = {90, 90, 75, 80, 120};
 
-// Builds a CUBIN with NVRTC. In `source`, KERNEL stands for extern "C" __global__ void.
+enum class Output { kCubin, kPtx };
+
+// Runs NVRTC. In `source`, KERNEL stands for extern "C" __global__ void.
 std::string compile(const std::string& source, int architecture = 90,
-                    std::vector<const char*> options = {"-lineinfo", "--fmad=false"});
+                    std::vector<const char*> options = {"-lineinfo", "--fmad=false"},
+                    Output output = Output::kCubin);
 
 // The text of a PTX module with one kernel, "k", which finds its one argument in %data.
 std::string ptx_kernel(const std::string& body);

@@ -20,13 +20,13 @@ std::optional<Literal> read_literal(std::string_view text) {
     int base;
     Type type;
   };
-  constexpr Notation kNotations[] = {
+  constexpr Notation notations[] = {
       {"0f", 16, Type::kF32}, {"0F", 16, Type::kF32}, {"0d", 16, Type::kF64},
       {"0D", 16, Type::kF64}, {"0x", 16, Type::kS64}, {"0X", 16, Type::kS64},
       {"0b", 2, Type::kS64},  {"0", 8, Type::kS64},   {"", 10, Type::kS64},
   };
   if (text.ends_with('U')) text.remove_suffix(1);
-  for (const auto& [prefix, base, type] : kNotations) {
+  for (const auto& [prefix, base, type] : notations) {
     uint64_t bits = 0;
     if (text.starts_with(prefix) && read_all(text.substr(prefix.size()), bits, base)) {
       return Literal{bits, type};

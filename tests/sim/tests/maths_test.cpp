@@ -79,10 +79,10 @@ std::pair<std::vector<T>, std::vector<T>> make_inputs() {
   }
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   const auto draw = [&] {
-    constexpr T kRanges[] = {1, 10, 800};
+    constexpr T ranges[] = {1, 10, 800};
     const size_t kind = random() % 4;
     if (kind == 3) return std::bit_cast<T>(static_cast<Bits>(random()));
-    return std::uniform_real_distribution<T>(-kRanges[kind], kRanges[kind])(random);
+    return std::uniform_real_distribution<T>(-ranges[kind], ranges[kind])(random);
   };
   while (xs.size() < kBlocks * kThreads) {
     xs.push_back(draw());

@@ -32,10 +32,10 @@ Form arithmetic(const Opcode& opcode) {
 // The seeds of the f64 routines read and write only the upper word of a double.
 template <auto Compute>
 void run_seed(Thread& thread, const Instruction& instruction) {
-  constexpr uint64_t kUpperWord = 0xffffffff00000000;
+  constexpr uint64_t upper_word = 0xffffffff00000000;
   const auto source = thread.get<uint64_t>(instruction.operands[1]);
-  const double result = flushed(Compute(flushed(std::bit_cast<double>(source & kUpperWord))));
-  const uint64_t rounded = (std::bit_cast<uint64_t>(result) + 0x80000000) & kUpperWord;
+  const double result = flushed(Compute(flushed(std::bit_cast<double>(source & upper_word))));
+  const uint64_t rounded = (std::bit_cast<uint64_t>(result) + 0x80000000) & upper_word;
   const bool is_nan = std::isnan(result) || std::isnan(std::bit_cast<double>(source));
   thread.set(instruction.operands[0], is_nan ? uint64_t{0x7fffffff00000000} : rounded);
 }
@@ -89,7 +89,8 @@ constexpr Rule kRules[] = {
 
     {"rcp.approx", approximate_or_seed<kReciprocal>},
     {"rsqrt.approx", approximate_or_seed<kReciprocalRoot>},
-    {"div.approx", arithmetic<Single, []<class T>(T a, T b) { return divide_approximately(a, b); }>},
+    {"div.approx", arithmetic<Single, []<class T>(T a, T b) {
+       return divide_approximately(a, b); }>},
     {"div.full", arithmetic<Single, []<class T>(T a, T b) { return a / b; }>},
     {"sqrt.approx", arithmetic<Single, []<class T>(T a) { return std::sqrt(a); }>},
     {"ex2.approx", arithmetic<Single, []<class T>(T a) { return T(std::exp2(double{a})); }>},

@@ -79,11 +79,11 @@ T reverse_bits(T value) {
 // "mov.b64 %x, {%low, %high}"
 template <class T, size_t Parts>
 void pack(Thread& thread, const Instruction& instruction) {
-  constexpr uint32_t kPartBits = kBits<T> / Parts;
+  constexpr uint32_t part_bits = kBits<T> / Parts;
   uint64_t whole = 0;
   for (size_t i = 0; i < Parts; ++i) {
-    whole |= (thread.get<uint64_t>(instruction.operands[1 + i]) & low_bits(kPartBits))
-             << i * kPartBits;
+    whole |= (thread.get<uint64_t>(instruction.operands[1 + i]) & low_bits(part_bits))
+             << i * part_bits;
   }
   thread.set(instruction.operands[0], whole);
 }
@@ -91,10 +91,10 @@ void pack(Thread& thread, const Instruction& instruction) {
 // "mov.b64 {%low, %high}, %x"
 template <class T, size_t Parts>
 void unpack(Thread& thread, const Instruction& instruction) {
-  constexpr uint32_t kPartBits = kBits<T> / Parts;
+  constexpr uint32_t part_bits = kBits<T> / Parts;
   const auto whole = thread.get<uint64_t>(instruction.operands[Parts]);
   for (size_t i = 0; i < Parts; ++i) {
-    thread.set(instruction.operands[i], whole >> i * kPartBits & low_bits(kPartBits));
+    thread.set(instruction.operands[i], whole >> i * part_bits & low_bits(part_bits));
   }
 }
 

@@ -26,15 +26,15 @@ class Language : public Gpu, public testing::WithParamInterface<int> {
 };
 
 // Each is compiled for both sides, with `a` and `b` of type T. U wraps without undefined behaviour.
-#define EXPRESSIONS(X)                                                                             \
-  X(U(a) + U(b))                                                                                   \
-  X(U(a) - U(b)) X(U(a) * U(b) + 3) X(-U(a)) X(~a ^ (a & b)) X(a | 0x50)                           \
-      X(b == 0 || b == T(-1) ? 0 : a / b) X(b == 0 || b == T(-1) ? 0 : a % b) X(a / 7) X(a % 10)   \
-          X(U(a) << (b & 7)) X(a >> (b & 7)) X(a >> 3 & 15) X(U(a) << 5 | U(a) >> 59)              \
-              X(a < b ? a : b) X(a >= b ? a : b) X(a > T(0) ? U(a) : -U(a)) X(a > T(0) ? a : T(0)) \
-                  X(a != 0 && b == 0) X((signed char)a) X((unsigned short)a) X((int)a)             \
-                      X((float)a > (float)b) X((long long)((double)a / 4))                         \
-                          X((long long)((float)a / 4))
+// clang-format off
+#define EXPRESSIONS(X)                                                                        \
+  X(U(a) + U(b)) X(U(a) - U(b)) X(U(a) * U(b) + 3) X(-U(a)) X(~a ^ (a & b)) X(a | 0x50)       \
+  X(b == 0 || b == T(-1) ? 0 : a / b) X(b == 0 || b == T(-1) ? 0 : a % b) X(a / 7) X(a % 10)  \
+  X(U(a) << (b & 7)) X(a >> (b & 7)) X(a >> 3 & 15) X(U(a) << 5 | U(a) >> 59)                 \
+  X(a < b ? a : b) X(a >= b ? a : b) X(a > T(0) ? U(a) : -U(a)) X(a > T(0) ? a : T(0))        \
+  X(a != 0 && b == 0) X((signed char)a) X((unsigned short)a) X((int)a) X((float)a > (float)b) \
+  X((long long)((double)a / 4)) X((long long)((float)a / 4))
+// clang-format on
 
 template <class T>
 void Language::check_integers(const char* type) {
@@ -60,23 +60,23 @@ void Language::check_integers(const char* type) {
                           expressions[i], i);
   }
 
-  constexpr size_t kCount = 512;
+  constexpr size_t count = 512;
   const T special[] = {0, 1, T(-1), 7, Limits::min(), Limits::max()};
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
-  std::vector<T> as(kCount);
-  std::vector<T> bs(kCount);
-  for (size_t i = 0; i < kCount; ++i) {
+  std::vector<T> as(count);
+  std::vector<T> bs(count);
+  for (size_t i = 0; i < count; ++i) {
     as[i] = i < 36 ? special[i / 6] : T(random());
     bs[i] = i < 36 ? special[i % 6] : T(static_cast<int64_t>(random()) >> i % 64);
   }
-  const CUdeviceptr out = allocate(expressions.size() * kCount * sizeof(T));
-  EXPECT_OK(run(build(source + "}"), {.threads = kCount * sizeof(T) / 16},
-                {out, upload(as), upload(bs)}));
-  const std::vector<T> results = download<T>(out, expressions.size() * kCount);
-  for (size_t i = 0; i < kCount; ++i) {
+  const CUdeviceptr out = allocate(expressions.size() * count * sizeof(T));
+  EXPECT_OK(
+      run(build(source + "}"), {.threads = count * sizeof(T) / 16}, {out, upload(as), upload(bs)}));
+  const std::vector<T> results = download<T>(out, expressions.size() * count);
+  for (size_t i = 0; i < count; ++i) {
     const std::vector<T> expected = evaluate(as[i], bs[i]);
     for (size_t j = 0; j < expected.size(); ++j) {
-      ASSERT_EQ(results[j * kCount + i], expected[j])
+      ASSERT_EQ(results[j * count + i], expected[j])
           << fmt::format("{} for {} a = {}, b = {}", expressions[j], type, +as[i], +bs[i]);
     }
   }
@@ -111,10 +111,21 @@ TEST_P(Language, CallsConstantsAndGenericPointers) {
   EXPECT_EQ(download<int>(data, 1)[0], 3231);
 }
 
+TEST_P(Language, PtxTextWithLineInformationRunsOnANewerDevice) {
+  const std::string source = R"(__device__ double cube(double x) { return pow(x, 3.0); }
+                                KERNEL k(double* data) { *data = cube(*data); })";
+  const CUmodule module =
+      load(compile(source, GetParam() == 120 ? 100 : 75, {"-lineinfo"}, Output::kPtx));
+  const CUdeviceptr data = upload<double>({2});
+  EXPECT_OK(run(function(module, "k"), {}, {data}));
+  EXPECT_EQ(download<double>(data, 1)[0], 8);
+}
+
 TEST_P(Language, ThreeDimensionalIndices) {
   const CUfunction number = build(R"(KERNEL k(int* out) {
       const int block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-      const int i = ((block * blockDim.z + threadIdx.z) * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+      const int row = (block * blockDim.z + threadIdx.z) * blockDim.y + threadIdx.y;
+      const int i = row * blockDim.x + threadIdx.x;
       out[i] = i;
     })");
   std::vector<int> expected(2 * 3 * 4 * 5 * 6 * 7);

@@ -6,12 +6,12 @@ namespace fusejit::sim {
 namespace {
 
 std::string describe(const Request& request, std::string_view cause) {
-  constexpr std::string_view kAccesses[] = {"read", "write", "atomic update"};
-  constexpr std::string_view kSpaces[] = {"generic", "global",    "constant", "shared",
-                                          "local",   "parameter", "parameter"};
+  constexpr std::string_view accesses[] = {"read", "write", "atomic update"};
+  constexpr std::string_view spaces[] = {"generic", "global",    "constant", "shared",
+                                         "local",   "parameter", "parameter"};
   return fmt::format("{} of {} bytes at {} address {:#x}: {}",
-                     kAccesses[static_cast<int>(request.access)], request.bytes,
-                     kSpaces[static_cast<int>(request.space)], request.address, cause);
+                     accesses[static_cast<int>(request.access)], request.bytes,
+                     spaces[static_cast<int>(request.space)], request.address, cause);
 }
 
 [[noreturn]] void illegal(const Request& request, std::string_view cause) {

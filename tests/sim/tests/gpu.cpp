@@ -9,18 +9,22 @@
 
 namespace fusejit::sim {
 
-std::string compile(const std::string& source, int architecture, std::vector<const char*> options) {
+std::string compile(const std::string& source, int architecture, std::vector<const char*> options,
+                    Output output) {
   const std::string text = "#define KERNEL extern \"C\" __global__ void\n" + source;
-  const std::string target = "-arch=sm_" + std::to_string(architecture);
+  const std::string target =
+      (output == Output::kPtx ? "-arch=compute_" : "-arch=sm_") + std::to_string(architecture);
   options.insert(options.end(), {target.c_str(), "--minimal", "--no-cache"});
+  const auto get_size = output == Output::kPtx ? nvrtcGetPTXSize : nvrtcGetCUBINSize;
+  const auto get_code = output == Output::kPtx ? nvrtcGetPTX : nvrtcGetCUBIN;
   nvrtcProgram program = nullptr;
   EXPECT_EQ(nvrtcCreateProgram(&program, text.c_str(), "test.cu", 0, nullptr, nullptr),
             NVRTC_SUCCESS);
   const bool built = nvrtcCompileProgram(program, options.size(), options.data()) == NVRTC_SUCCESS;
   size_t size = 0;
-  (built ? nvrtcGetCUBINSize : nvrtcGetProgramLogSize)(program, &size);
+  (built ? get_size : nvrtcGetProgramLogSize)(program, &size);
   std::string result(size, '\0');
-  (built ? nvrtcGetCUBIN : nvrtcGetProgramLog)(program, result.data());
+  (built ? get_code : nvrtcGetProgramLog)(program, result.data());
   nvrtcDestroyProgram(&program);
   if (!built) throw std::runtime_error(result);
   return result;

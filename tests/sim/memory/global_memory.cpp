@@ -27,16 +27,10 @@ const Map::value_type* at_or_below(const Map& map, uint64_t address) {
 
 Allocation& GlobalMemory::allocate(Allocation::Kind kind, CUcontext context, size_t size) {
   if (size > kAddressSpaceSize / 2) throw Error{CUDA_ERROR_OUT_OF_MEMORY};
+  ZeroedPages data = map_zeroed_pages(size);
   const bool on_host = kind == Allocation::Kind::kPinnedHost;
-  void* data =
-      on_host ? std::aligned_alloc(kAlignment, round_up(size, kAlignment)) : std::calloc(size, 1);
-  Allocation allocation = {kind, context, 0, size, {}, {}};
-  allocation.data.reset(static_cast<std::byte*>(data));
-  allocation.written.reset(static_cast<uint8_t*>(std::calloc(size, 1)));
-  if (!allocation.data || !allocation.written) throw Error{CUDA_ERROR_OUT_OF_MEMORY};
-
-  const uint64_t base = on_host ? reinterpret_cast<uint64_t>(data) : choose_address(size);
-  allocation.base = base;
+  const uint64_t base = on_host ? reinterpret_cast<uint64_t>(data.get()) : choose_address(size);
+  Allocation allocation = {kind, context, base, size, std::move(data), map_zeroed_pages(size)};
   // The host writes pinned memory unseen, and a module's variables start as zeros.
   if (kind != Allocation::Kind::kDevice) allocation.mark_written(base, size);
   return allocations_.emplace(base, std::move(allocation)).first->second;

@@ -107,8 +107,8 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream handle, CUstreamCaptureStatus* statu
 CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
                                    CUgraph* graph, const CUgraphNode** dependencies,
                                    const CUgraphEdgeData** edges, size_t* dependency_count) {
-  static constexpr CUgraphEdgeData kOrdinaryEdge = {};
-  if (edges != nullptr) *edges = &kOrdinaryEdge;
+  static constexpr CUgraphEdgeData ordinary_edge = {};
+  if (edges != nullptr) *edges = &ordinary_edge;
   return cuStreamGetCaptureInfo_v2(stream, status, id, graph, dependencies, dependency_count);
 }
 

@@ -90,16 +90,16 @@ TEST_F(Capture, FreezesAddresses) {
 }
 
 TEST_F(Capture, ModesDecideWhoMayAllocateOrWait) {
-  constexpr CUresult kUnsupported = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  constexpr CUresult unsupported = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   begin();
-  expect_invalidated(allocate_on_another_thread(), kUnsupported);
+  expect_invalidated(allocate_on_another_thread(), unsupported);
   begin();
-  expect_invalidated(cuMemFree(total), kUnsupported);
+  expect_invalidated(cuMemFree(total), unsupported);
   begin();
-  expect_invalidated(cuStreamSynchronize(stream()), kUnsupported);
+  expect_invalidated(cuStreamSynchronize(stream()), unsupported);
   begin(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
   EXPECT_OK(allocate_on_another_thread());
-  expect_invalidated(allocate_and_free(), kUnsupported);
+  expect_invalidated(allocate_and_free(), unsupported);
 
   begin(CU_STREAM_CAPTURE_MODE_RELAXED);
   EXPECT_OK(allocate_and_free());

@@ -9,7 +9,7 @@ namespace {
 using Driver = Gpu;
 
 void* look_up(const char* name, int version) {
-  void* function = &function;
+  void* function = &version;  // not null, to see it cleared
   EXPECT_OK(cuGetProcAddress(name, &function, version, CU_GET_PROC_ADDRESS_DEFAULT, nullptr));
   return function;
 }
@@ -175,7 +175,7 @@ TEST_F(Driver, DescribesPointers) {
   int ordinal = 0;
   CUdeviceptr start = 0;
   size_t size = 0;
-  CUmemorytype type = {};
+  CUmemorytype type = CU_MEMORYTYPE_HOST;
   EXPECT_OK(cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, data + 99));
   EXPECT_OK(cuPointerGetAttribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, data + 99));
   EXPECT_OK(cuPointerGetAttribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, data + 99));

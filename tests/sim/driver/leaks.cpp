@@ -34,17 +34,17 @@ void reclaim_memory(std::string_view when, CUcontext context) {
 }
 
 void check_at_exit(int status, void*) {
-  constexpr std::string_view kWhen = "at exit";
+  constexpr std::string_view when = "at exit";
   Driver& state = driver();
   const std::lock_guard lock(state.mutex);
   if (state.forked) return;
-  reclaim_memory(kWhen, nullptr);
-  report_leak(kWhen, "module(s)", state.modules.size());
-  report_leak(kWhen, "stream(s)", state.streams.size());
-  report_leak(kWhen, "event(s)", state.events.size());
-  report_leak(kWhen, "graph(s)", state.graphs.size() + state.executables.size());
-  report_leak(kWhen, "user object(s)", state.user_objects.size());
-  report_leak(kWhen, "context(s)", state.contexts.size() - state.devices.size());
+  reclaim_memory(when, nullptr);
+  report_leak(when, "module(s)", state.modules.size());
+  report_leak(when, "stream(s)", state.streams.size());
+  report_leak(when, "event(s)", state.events.size());
+  report_leak(when, "graph(s)", state.graphs.size() + state.executables.size());
+  report_leak(when, "user object(s)", state.user_objects.size());
+  report_leak(when, "context(s)", state.contexts.size() - state.devices.size());
 
   const std::vector<std::string> faults = take_faults();
   if (faults.empty()) return;
@@ -61,12 +61,12 @@ void check_at_exit(int status, void*) {
 }  // namespace
 
 void reclaim(CUcontext context) {
-  constexpr std::string_view kWhen = "in a context that ends";
-  reclaim_memory(kWhen, context);
+  constexpr std::string_view when = "in a context that ends";
+  reclaim_memory(when, context);
   driver().functions.remove_all_of(context);
-  report_leak(kWhen, "module(s)", driver().modules.remove_all_of(context));
-  report_leak(kWhen, "stream(s)", driver().streams.remove_all_of(context));
-  report_leak(kWhen, "event(s)", driver().events.remove_all_of(context));
+  report_leak(when, "module(s)", driver().modules.remove_all_of(context));
+  report_leak(when, "stream(s)", driver().streams.remove_all_of(context));
+  report_leak(when, "event(s)", driver().events.remove_all_of(context));
 }
 
 }  // namespace fusejit::sim

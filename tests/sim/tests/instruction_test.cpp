@@ -124,13 +124,13 @@ TEST_F(Instruction, EveryShortFloatSurvivesARoundTrip) {
       asm("cvt.rn.f16.f32 %0, %1;" : "=h"(back[2 * i]) : "f"(wide[2 * i]));
       asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(back[2 * i + 1]) : "f"(wide[2 * i + 1]));
     })");
-  constexpr size_t kCount = 2 << 16;
-  const CUdeviceptr wide = allocate(4 * kCount);
-  const CUdeviceptr back = allocate(2 * kCount);
+  constexpr size_t count = 2 << 16;
+  const CUdeviceptr wide = allocate(4 * count);
+  const CUdeviceptr back = allocate(2 * count);
   EXPECT_OK(run(round_trip, {256, 256}, {wide, back}));
-  const std::vector<uint32_t> widened = download<uint32_t>(wide, kCount);
-  const std::vector<uint16_t> narrowed = download<uint16_t>(back, kCount);
-  for (uint32_t i = 0; i < kCount; ++i) {
+  const std::vector<uint32_t> widened = download<uint32_t>(wide, count);
+  const std::vector<uint16_t> narrowed = download<uint16_t>(back, count);
+  for (uint32_t i = 0; i < count; ++i) {
     const auto bits = static_cast<uint16_t>(i / 2);
     const float value =
         i % 2 == 0 ? float{std::bit_cast<_Float16>(bits)} : std::bit_cast<float>(i / 2 << 16);

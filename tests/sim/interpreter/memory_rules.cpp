@@ -37,9 +37,9 @@ void store(Thread& thread, const Instruction& instruction) {
 template <Access Direction>
 Form transfer(const Opcode& opcode) {
   return Storable::dispatch(opcode.type(), [&]<class T>() {
-    constexpr Handler kLoads[] = {load<T, 1>, load<T, 2>, load<T, 4>};
-    constexpr Handler kStores[] = {store<T, 1>, store<T, 2>, store<T, 4>};
-    return Form{(Direction == Access::kRead ? kLoads : kStores)[opcode.vector / 2],
+    constexpr Handler loads[] = {load<T, 1>, load<T, 2>, load<T, 4>};
+    constexpr Handler stores[] = {store<T, 1>, store<T, 2>, store<T, 4>};
+    return Form{(Direction == Access::kRead ? loads : stores)[opcode.vector / 2],
                 1 + opcode.vector};
   });
 }
@@ -47,11 +47,11 @@ Form transfer(const Opcode& opcode) {
 // "atom old, [address], b" or, without the first operand, "red [address], b".
 template <class T, auto Update, bool ReturnsOld>
 void run_atomic(Thread& thread, const Instruction& instruction) {
-  constexpr size_t kAddress = ReturnsOld ? 1 : 0;
-  std::byte* place = locate(thread, instruction, kAddress, sizeof(T), Access::kAtomic);
+  constexpr size_t address = ReturnsOld ? 1 : 0;
+  std::byte* place = locate(thread, instruction, address, sizeof(T), Access::kAtomic);
   T old;
   std::memcpy(&old, place, sizeof(T));
-  const auto source = [&](size_t i) { return thread.get<T>(instruction.operands[kAddress + i]); };
+  const auto source = [&](size_t i) { return thread.get<T>(instruction.operands[address + i]); };
   T updated;
   if constexpr (SourcesOf<Update, T>::kCount == 3) {
     updated = Update(old, source(1), source(2));
@@ -65,9 +65,9 @@ void run_atomic(Thread& thread, const Instruction& instruction) {
 template <class Allowed, auto Update>
 Form atomic(const Opcode& opcode) {
   return Allowed::dispatch(opcode.type(), [&]<class T>() {
-    constexpr size_t kCount = SourcesOf<Update, T>::kCount;
-    if (opcode.name.starts_with("red")) return Form{run_atomic<T, Update, false>, kCount};
-    return Form{run_atomic<T, Update, true>, kCount + 1};
+    constexpr size_t operands = SourcesOf<Update, T>::kCount;
+    if (opcode.name.starts_with("red")) return Form{run_atomic<T, Update, false>, operands};
+    return Form{run_atomic<T, Update, true>, operands + 1};
   });
 }
 
@@ -75,8 +75,8 @@ constexpr auto kAdd = []<class T>(T old, T b) {
   if constexpr (std::is_integral_v<T>) {
     return T(static_cast<uint64_t>(old) + static_cast<uint64_t>(b));
   } else {
-    constexpr FloatMode kMode = {.flush = true};
-    return as_result(as_source(old, kMode) + as_source(b, kMode), kMode);
+    constexpr FloatMode mode = {.flush = true};
+    return as_result(as_source(old, mode) + as_source(b, mode), mode);
   }
 };
 constexpr auto kMin = []<class T>(T old, T b) { return std::min(old, b); };

@@ -56,9 +56,9 @@ std::map<std::string, Resources> resources_of(const Elf& elf) {
     uint8_t attribute;
     uint16_t size;
   };
-  constexpr uint8_t kHasPayload = 4;
-  constexpr uint8_t kFrameSize = 0x11;
-  constexpr uint8_t kRegisterCount = 0x2f;
+  constexpr uint8_t has_payload = 4;
+  constexpr uint8_t frame_size = 0x11;
+  constexpr uint8_t register_count = 0x2f;
 
   const std::string_view records = elf.section(".nv.info");
   const char* symbols = elf.section(".symtab").data();
@@ -67,11 +67,11 @@ std::map<std::string, Resources> resources_of(const Elf& elf) {
   for (size_t at = 0; at < records.size();) {
     const auto record = Elf::read<Record>(&records[at]);
     at += sizeof(Record);
-    if (record.format != kHasPayload) continue;
-    if (record.attribute == kFrameSize || record.attribute == kRegisterCount) {
+    if (record.format != has_payload) continue;
+    if (record.attribute == frame_size || record.attribute == register_count) {
       const auto symbol = Elf::read<Elf64_Sym>(symbols, Elf::read<uint32_t>(&records[at]));
       Resources& kernel = resources[names + symbol.st_name];
-      int& field = record.attribute == kFrameSize ? kernel.local_bytes : kernel.registers;
+      int& field = record.attribute == frame_size ? kernel.local_bytes : kernel.registers;
       field = Elf::read<int>(&records[at], 1);
     }
     at += record.size;

@@ -31,7 +31,7 @@ void check_preconditions(Needs needs) {
 // A real driver runs them on a thread of its own. Waiting for that thread keeps tests repeatable,
 // but the wait must end, since a destructor may want a lock that the caller holds.
 void run_user_destructors(std::vector<Action> destructors) {
-  constexpr int kPatienceSeconds = 2;
+  constexpr int patience_seconds = 2;
   const auto run_all = [](void* argument) -> void* {
     const std::unique_ptr<std::vector<Action>> owned(static_cast<std::vector<Action>*>(argument));
     host_thread().runs_user_destructors = true;
@@ -43,7 +43,7 @@ void run_user_destructors(std::vector<Action> destructors) {
     const std::lock_guard lock(driver().mutex);
     return report_fault("cannot start a thread for user objects' destructors");
   }
-  const timespec deadline = {std::time(nullptr) + kPatienceSeconds, 0};
+  const timespec deadline = {std::time(nullptr) + patience_seconds, 0};
   if (pthread_timedjoin_np(thread, nullptr, &deadline) != 0) pthread_detach(thread);
 }
 

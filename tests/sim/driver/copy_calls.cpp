@@ -57,9 +57,9 @@ void download(void* to, CUdeviceptr from, size_t bytes, Stream& stream) {
     if (pinned) find_range_again(reinterpret_cast<uint64_t>(to), bytes);
     const Allocation& source = find_range_again(from, bytes);
     if (!source.is_written(from, bytes)) {
-      const uint8_t* flags = source.written_at(from);
+      const std::byte* flags = source.written_at(from);
       report_fault(fmt::format("copy of {} bytes at {:#x} to the host: byte {} was never written",
-                               bytes, from, std::find(flags, flags + bytes, 0) - flags));
+                               bytes, from, std::find(flags, flags + bytes, std::byte{0}) - flags));
     }
     std::memcpy(to, source.data_at(from), bytes);
   });
