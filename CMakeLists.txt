@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(fusejit VERSION 0.1.0 LANGUAGES C CXX)  # LLVM's package needs C
+
+option(FUSEJIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FUSEJIT_WERROR "Treat warnings as errors" OFF)
+set(FUSEJIT_CUDA AUTO CACHE STRING "Build the CUDA target: AUTO, ON or OFF")
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+include(cmake/Layers.cmake)
+include(cmake/Llvm.cmake)
+include(cmake/Cuda.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(cereal REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+find_library(XXHASH_LIBRARY NAMES libxxhash.a xxhash REQUIRED)
+
+add_subdirectory(base)
+add_subdirectory(runtime)
+add_subdirectory(ir)
+add_subdirectory(passes)
+add_subdirectory(codegen)
+add_subdirectory(frontends/cpp)
+add_subdirectory(frontends/cli)
+add_subdirectory(examples)
+add_subdirectory(benchmarks)
+include(cmake/Install.cmake)
+
+if(FUSEJIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <jit/device.h>
+
+#include "base/dtypes.h"
+
+namespace jit {
+
+inline constexpr int kOldestCudaArchitecture = 75;
+
+inline constexpr std::string_view kCpuOnlyBuild =
+    "this build of fusejit is for the CPU only; build it again with the CUDA 13 toolkit at "
+    "CUDA_HOME";
+
+/// 90 for "sm_90".
+int cuda_architecture(const Target& target);
+
+/// 1 to 4 for the x86-64 levels; 0 for any other target.
+int x86_level(const Target& target);
+
+}  // namespace jit
+
+JIT_FORMAT_WITH_TO_STRING(jit::Device);

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "base/map_kind.h"
+#include "base/scalar.h"
+#include "base/size.h"
+#include "ir/mlir.h"
+
+namespace jit {
+llvm::hash_code hash_value(const Sizes& sizes);
+inline llvm::hash_code hash_value(DType dtype) { return llvm::hash_value(static_cast<int>(dtype)); }
+}  // namespace jit
+
+// clang-format off
+#include "ir/dialect_decls.inc"
+#define GET_TYPEDEF_CLASSES
+#include "ir/typedef_decls.inc"
+#define GET_ATTRDEF_CLASSES
+#include "ir/attrdef_decls.inc"
+// clang-format on
+
+namespace jit::ir {
+
+inline TensorType type_of(mlir::Value value) { return llvm::cast<TensorType>(value.getType()); }
+inline DType dtype_of(mlir::Value value) { return type_of(value).getDtype(); }
+inline const Sizes& shape_of(mlir::Value value) { return type_of(value).getShape(); }
+
+}  // namespace jit::ir
+
+#define GET_OP_CLASSES
+#include "ir/op_decls.inc"
+
+namespace jit::ir {
+
+/// The version of the `traced` text form that this release writes.
+inline constexpr int kFormatVersion = 1;
+
+/// How an input lies in memory. Strides that are not fixed here are run-time arguments.
+enum class Layout : std::uint8_t { dense, dense_rows, strided };
+
+/// What a graph knows of an input besides its type.
+struct Input {
+  std::string name;
+  /// A host number, passed by value.
+  bool number = false;
+  /// Not passed by the caller but frozen at trace time.
+  bool captured = false;
+  Layout layout = Layout::dense;
+  /// In a dump, a small capture's bytes in hexadecimal.
+  std::string data{};
+
+  /// Fails on a dictionary that `to_attribute` could not have made.
+  static Input from(mlir::DictionaryAttr attribute);
+  mlir::DictionaryAttr to_attribute(mlir::MLIRContext* context) const;
+};
+
+std::vector<Input> inputs_of(GraphOp graph);
+void set_inputs(GraphOp graph, llvm::ArrayRef<Input> inputs);
+
+// These create an op at the builder's insertion point.
+mlir::Value constant(mlir::OpBuilder& builder, mlir::Location location, Scalar value,
+                     const Sizes& shape);
+mlir::Value iota(mlir::OpBuilder& builder, mlir::Location location, const Size& formula,
+                 const Sizes& shape);
+mlir::Value map(mlir::OpBuilder& builder, mlir::Location location, MapKind kind,
+                mlir::ValueRange operands);
+mlir::Value cast(mlir::OpBuilder& builder, mlir::Location location, mlir::Value operand, DType to);
+mlir::Value view(mlir::OpBuilder& builder, mlir::Location location, mlir::Value source,
+                 const Sizes& indices, const Sizes& shape);
+
+/// The constant that `value` is, if it is one.
+std::optional<Scalar> constant_value(mlir::Value value);
+
+}  // namespace jit::ir

@@ -1,0 +1,53 @@
+#include "ir/graph.h"
+
+namespace jit::ir {
+namespace {
+
+/// Writes each thing in full the first time, and by number after that. It is several times faster
+/// than printing the graph, and knows no op by name, so that a new attribute cannot be left out.
+class Writer {
+ public:
+  explicit Writer(std::string& text) : stream_(text) {}
+
+  template <class Interned>
+  void write(Interned thing) {
+    const auto [entry, is_new] = numbers_.try_emplace(thing.getAsOpaquePointer(), numbers_.size());
+    if (is_new) stream_ << thing;
+    stream_ << '#' << entry->second << ' ';
+  }
+
+  void define(mlir::Value value) {
+    numbers_.try_emplace(value.getAsOpaquePointer(), numbers_.size());
+    write(value.getType());
+  }
+
+  void write_op(mlir::Operation& op) {
+    write(op.getName());
+    for (const mlir::Value operand : op.getOperands()) write(operand);
+    for (const mlir::StringAttr name : op.getName().getAttributeNames()) {
+      if (const mlir::Attribute attribute = op.getAttr(name)) write(attribute);
+      stream_ << ',';
+    }
+    for (const mlir::Value result : op.getResults()) define(result);
+    stream_ << '\n';
+  }
+
+ private:
+  llvm::raw_string_ostream stream_;
+  llvm::DenseMap<const void*, unsigned> numbers_;
+};
+
+}  // namespace
+
+std::string fingerprint(GraphOp graph) {
+  std::string text = fmt::format("{} {} ", graph.getSymbols().size(), graph.getStridedOutputs());
+  for (const Input& input : inputs_of(graph)) {
+    text += fmt::format("{:d}{}", input.number, static_cast<int>(input.layout));
+  }
+  Writer writer(text);
+  for (const mlir::Value argument : graph.getBody()->getArguments()) writer.define(argument);
+  for (mlir::Operation& op : *graph.getBody()) writer.write_op(op);
+  return text;
+}
+
+}  // namespace jit::ir

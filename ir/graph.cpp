@@ -1,0 +1,117 @@
+#include "ir/graph.h"
+
+#include <mlir/IR/Verifier.h>
+#include <mlir/Parser/Parser.h>
+
+#include "base/errors.h"
+
+namespace jit::ir {
+namespace {
+
+// MLIR's parser recurses on brackets, and would overflow the stack.
+constexpr int kMaxBracketDepth = 200;
+
+std::shared_ptr<mlir::MLIRContext> make_context() {
+  auto context = std::make_shared<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED);
+  context->loadDialect<JitDialect>();
+  context->printOpOnDiagnostic(false);
+  return context;
+}
+
+/// Keeps the first error that MLIR reports while it lives.
+class FirstError : mlir::ScopedDiagnosticHandler {
+ public:
+  explicit FirstError(mlir::MLIRContext* context) : ScopedDiagnosticHandler(context) {
+    setHandler([this](mlir::Diagnostic& diagnostic) {
+      if (!text_.empty()) return;
+      if (const auto at = diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>()) {
+        text_ = fmt::format("{}:{}:{}: ", at.getFilename().str(), at.getLine(), at.getColumn());
+      }
+      text_ += diagnostic.str();
+    });
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+void check_is_parsable(std::string_view text, const std::string& file_name) {
+  int depth = 0;
+  char previous = 0;
+  for (const char c : text) {
+    if (std::exchange(previous, c) == '-' && c == '>') continue;
+    if (c == '\0') fail("{} is not text: it holds a NUL byte", file_name);
+    if (llvm::StringRef("([{<").contains(c)) ++depth;
+    if (llvm::StringRef(")]}>").contains(c)) depth = std::max(depth - 1, 0);
+    if (depth > kMaxBracketDepth)
+      fail("{} nests brackets over {} deep", file_name, kMaxBracketDepth);
+  }
+}
+
+}  // namespace
+
+Graph::Graph(std::string_view label) : context_(make_context()) {
+  mlir::OpBuilder builder(context());
+  const mlir::ArrayAttr none = builder.getArrayAttr({});
+  op_ = GraphOp::create(builder, builder.getUnknownLoc(), label, none, none);
+  op_->getRegion().emplaceBlock();
+}
+
+Graph Graph::parse(std::string_view text, const std::string& file_name) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);  // some editors add this mark
+  check_is_parsable(text, file_name);
+
+  const auto context = make_context();
+  const FirstError error(context.get());
+  mlir::Block block;
+  if (mlir::failed(mlir::parseSourceString(std::string(text), &block, context.get(), file_name))) {
+    // An op's own location may name the program that was traced instead of this file.
+    const bool names_file = error.text().starts_with(file_name);
+    fail("{}{}", names_file ? "" : file_name + ": ", error.text());
+  }
+  mlir::Block* holder = &block;
+  if (llvm::hasSingleElement(block) && llvm::isa<mlir::ModuleOp>(block.front())) {
+    holder = llvm::cast<mlir::ModuleOp>(block.front()).getBody();
+  }
+  if (!llvm::hasSingleElement(*holder) || !llvm::isa<GraphOp>(holder->front())) {
+    fail("{} must hold exactly one jit.graph", file_name);
+  }
+  auto graph = llvm::cast<GraphOp>(holder->front());
+  graph->remove();
+  return {context, graph};
+}
+
+Graph Graph::clone() const { return {context_, op().clone()}; }
+
+std::string Graph::text() const {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  op().print(stream, mlir::OpPrintingFlags().enableDebugInfo().useLocalScope().assumeVerified());
+  return text + "\n";
+}
+
+void Graph::verify() const {
+  const FirstError error(context());
+  if (mlir::failed(mlir::verify(op()))) bug("invalid IR: {}", error.text());
+}
+
+void number_ops(GraphOp graph) {
+  std::uintptr_t number = 0;
+  for (mlir::Operation& op : *graph.getBody()) {
+    op.setLoc(mlir::OpaqueLoc::get(number++, mlir::TypeID::get<GraphOp>(), op.getLoc()));
+  }
+}
+
+std::optional<int> op_number(mlir::Location location) {
+  const auto tagged = llvm::dyn_cast<mlir::OpaqueLoc>(location);
+  return tagged ? std::optional(static_cast<int>(tagged.getUnderlyingLocation())) : std::nullopt;
+}
+
+std::string source_line(mlir::Location location) {
+  const auto at = location->findInstanceOf<mlir::FileLineColLoc>();
+  return at ? fmt::format("{}:{}", at.getFilename().str(), at.getLine()) : "";
+}
+
+}  // namespace jit::ir

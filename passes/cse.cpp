@@ -1,0 +1,49 @@
+#include "passes/passes.h"
+
+namespace jit::passes {
+namespace {
+
+using Equivalence = mlir::OperationEquivalence;
+
+struct EqualOps : llvm::DenseMapInfo<mlir::Operation*> {
+  static unsigned getHashValue(mlir::Operation* op) {
+    return Equivalence::computeHash(op, Equivalence::directHashValue, Equivalence::ignoreHashValue,
+                                    Equivalence::IgnoreLocations);
+  }
+
+  static bool isEqual(mlir::Operation* a, mlir::Operation* b) {
+    const auto is_marker = [](auto* op) { return op == getEmptyKey() || op == getTombstoneKey(); };
+    if (a == b || is_marker(a) || is_marker(b)) return a == b;
+    return Equivalence::isEquivalentTo(a, b, Equivalence::IgnoreLocations);
+  }
+};
+
+}  // namespace
+
+void eliminate_common_subexpressions(ir::GraphOp graph, const Options& /*options*/) {
+  // Operands that commute are put in the order of their definitions, with constants last.
+  llvm::DenseMap<mlir::Value, unsigned> positions;
+  const auto rank = [&](mlir::Value value) {
+    return std::pair(ir::constant_value(value).has_value(), positions.lookup(value));
+  };
+  for (const mlir::Value input : graph.getBody()->getArguments()) {
+    positions.try_emplace(input, positions.size());
+  }
+
+  llvm::DenseSet<mlir::Operation*, EqualOps> seen;
+  for (mlir::Operation& op : llvm::make_early_inc_range(graph.getBody()->without_terminator())) {
+    auto map = llvm::dyn_cast<ir::MapOp>(op);
+    if (map && info(map.getKind()).commutes() && rank(op.getOperand(1)) < rank(op.getOperand(0))) {
+      op.setOperands({op.getOperand(1), op.getOperand(0)});
+    }
+    if (const auto [first, is_new] = seen.insert(&op); !is_new) {
+      op.replaceAllUsesWith(*first);
+      op.erase();
+      continue;
+    }
+    for (const mlir::Value result : op.getResults())
+      positions.try_emplace(result, positions.size());
+  }
+}
+
+}  // namespace jit::passes

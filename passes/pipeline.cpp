@@ -1,0 +1,13 @@
+#include "passes/passes.h"
+
+namespace jit::passes {
+
+void optimize(ir::GraphOp graph, const Options& options) {
+  // First, so that identities such as `x - x` see that their operands are equal.
+  eliminate_common_subexpressions(graph, options);
+  simplify(graph, options);
+  eliminate_common_subexpressions(graph, options);
+  remove_dead_code(graph, options);
+}
+
+}  // namespace jit::passes
