@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "runtime/binding.h"
+#include "runtime/pool.h"
+#include "runtime/timings.h"
+
+namespace jit::runtime {
+
+/// A Plan's kernels, loaded on one device.
+class Code {
+ public:
+  virtual ~Code() = default;
+};
+
+/// One run of a Plan.
+struct Step {
+  const std::shared_ptr<const Code>& code;
+  const Binding& binding;
+  /// For each of the Plan's buffers, its address or its value.
+  std::span<const std::uint64_t> buffers;
+  /// Who owns that memory, for a device that must keep it past the call.
+  std::span<const Array* const> inputs;
+  std::span<const Array> outputs;
+  const std::shared_ptr<Storage>& temporaries;
+  const std::shared_ptr<Timings>& timings;
+};
+
+/// A device. Its work takes effect in the order in which it was given, so a block may be reused as
+/// soon as it is released.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  Device device() const { return device_; }
+  virtual std::string name() const = 0;
+  /// What to compile for this device.
+  virtual Target target() const = 0;
+
+  virtual Pool& pool() = 0;
+  /// From the pool. Fails if there is no memory.
+  void* allocate(std::size_t bytes);
+  /// Fails unless kernels can use `address` for elements of `dtype`.
+  virtual void check_borrowed(const void* address, DType dtype) = 0;
+
+  /// Both return when the host's memory may be touched again.
+  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+
+  /// Fails if the Plan is for another target.
+  virtual std::shared_ptr<const Code> load(const Plan& plan) = 0;
+  /// Whether the step has finished when `run` returns. If not, the device times it.
+  virtual bool is_synchronous() const = 0;
+  virtual void run(const Step& step) = 0;
+
+  /// Waits for all work, and delivers its timings.
+  virtual void wait() = 0;
+  /// Waits, for destructors: an error is left for the next `wait` to report.
+  virtual void drain() noexcept = 0;
+
+ protected:
+  explicit Backend(Device device) : device_(device) {}
+  /// What to tell the user about this device's memory when it has run out.
+  virtual std::string memory_advice() = 0;
+
+ private:
+  Device device_;
+};
+
+/// Starts the device on first use. Fails with what is missing.
+std::shared_ptr<Backend> backend_for(Device device);
+
+/// Has each started device's pool keep at most `limit` bytes.
+void trim_pools(std::size_t limit);
+
+}  // namespace jit::runtime

@@ -1,0 +1,161 @@
+#include "runtime/binding.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "base/errors.h"
+
+namespace jit::runtime {
+namespace {
+
+// A multiple of what either target's widest access needs.
+constexpr std::size_t kTemporaryAlignment = 256;
+
+Extents evaluate(const Sizes& sizes, std::span<const std::int64_t> symbols) {
+  Extents values;
+  for (const Size& size : sizes) values.push_back(size.evaluate(symbols));
+  return values;
+}
+
+std::optional<Mismatch> check_type(const Plan::Buffer& buffer, const Array& array) {
+  const auto kind = [](bool is_number, DType dtype) {
+    if (!is_number) return to_string(dtype);
+    return std::string(is_float(dtype) ? "a float" : dtype == bool_ ? "a bool" : "an integer");
+  };
+  if (array.dtype != buffer.dtype || array.is_number() != buffer.is_number) {
+    return Mismatch{fmt::format("is {}, not {}", kind(array.is_number(), array.dtype),
+                                kind(buffer.is_number, buffer.dtype))};
+  }
+  if (array.shape.size() != buffer.shape.size()) {
+    return Mismatch{fmt::format("has {} axes, not {}", array.shape.size(), buffer.shape.size())};
+  }
+  return std::nullopt;
+}
+
+std::optional<Mismatch> check_sizes(const Plan::Buffer& buffer, const Array& array,
+                                    std::span<const std::int64_t> symbols) {
+  const Extents shape = evaluate(buffer.shape, symbols);
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    if (array.shape[axis] == shape[axis]) continue;
+    const char* why = buffer.shape[axis].constant() ? "" : " as other axes require";
+    return Mismatch{.text = fmt::format("has size {} on axis {}, not {}{}", array.shape[axis], axis,
+                                        shape[axis], why),
+                    .axis = axis};
+  }
+  const bool fits = buffer.strides.empty()
+                        ? array.is_dense()
+                        : array.all_strides() == evaluate(buffer.strides, symbols);
+  if (!fits) return Mismatch{.text = "is laid out differently in memory", .is_layout = true};
+  return std::nullopt;
+}
+
+/// Gives each symbol the value at its first occurrence.
+void read_symbols(const Sizes& sizes, const Extents& values, Extents& symbols,
+                  std::vector<bool>& bound) {
+  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+    const std::optional<int> symbol = sizes[axis].as_symbol();
+    if (!symbol || bound[*symbol]) continue;
+    symbols[*symbol] = values[axis];
+    bound[*symbol] = true;
+  }
+}
+
+/// Places each temporary in the first gap that is free from its launch to its last reader.
+void lay_out_temporaries(const Plan& plan, std::span<const std::int64_t> symbols,
+                         Binding& binding) {
+  const int first = plan.input_count + plan.output_count;
+  std::vector<const Plan::Launch*> last_use(plan.buffers.size());
+  for (const Plan::Launch& launch : plan.launches) {
+    for (const int buffer : launch.buffers) last_use[buffer] = &launch;
+  }
+
+  binding.temporary_offsets.resize(plan.buffers.size() - first);
+  std::map<std::size_t, std::pair<std::size_t, int>> live;  // start -> end and buffer
+  for (const Plan::Launch& launch : plan.launches) {
+    for (const int buffer : std::span(launch.buffers).last(launch.store_count)) {
+      if (buffer < first) continue;
+      const Plan::Buffer& type = plan.buffers[buffer];
+      std::size_t bytes = checked_bytes(type.dtype, evaluate(type.shape, symbols));
+      if (bytes == 0) continue;
+      bytes = (bytes + kTemporaryAlignment - 1) / kTemporaryAlignment * kTemporaryAlignment;
+      std::size_t offset = 0;
+      for (auto next = live.begin(); next != live.end() && next->first - offset < bytes; ++next) {
+        offset = next->second.first;
+      }
+      const std::size_t end = checked_add(offset, bytes);
+      live[offset] = {end, buffer};
+      binding.temporary_offsets[buffer - first] = offset;
+      binding.temporary_bytes = std::max(binding.temporary_bytes, end);
+    }
+    std::erase_if(live,
+                  [&](const auto& entry) { return last_use[entry.second.second] == &launch; });
+  }
+}
+
+}  // namespace
+
+Binding bind_symbols(const Plan& plan, std::span<const std::int64_t> symbols) {
+  Binding binding;
+  for (const Plan::Buffer& output :
+       std::span(plan.buffers).subspan(plan.input_count, plan.output_count)) {
+    binding.output_shapes.push_back(evaluate(output.shape, symbols));
+    checked_bytes(output.dtype, binding.output_shapes.back());
+  }
+  lay_out_temporaries(plan, symbols, binding);
+  for (const Plan::Launch& launch : plan.launches) {
+    const std::int64_t elements = launch.elements.evaluate(symbols);
+    if (elements == 0) continue;
+    const Extents sizes = evaluate(launch.sizes, symbols);
+    std::int64_t written = 0;
+    for (const int buffer : std::span(launch.buffers).last(launch.store_count)) {
+      written = checked_add(written, elements * itemsize(plan.buffers[buffer].dtype));
+    }
+    binding.launches.push_back({&launch,
+                                {sizes.begin(), sizes.end()},
+                                elements,
+                                launch.bytes.evaluate(symbols),
+                                written,
+                                launch.flops.evaluate(symbols)});
+  }
+  return binding;
+}
+
+std::variant<Binding, Mismatch> bind(const Plan& plan, std::span<const Array* const> arguments) {
+  const auto at_input = [](Mismatch mismatch, int input) {
+    mismatch.input = input;
+    return mismatch;
+  };
+  Extents symbols(plan.symbol_count);
+  std::vector<bool> bound(plan.symbol_count);
+  for (int i = 0; i < std::ssize(arguments); ++i) {
+    const Plan::Buffer& buffer = plan.buffers[i];
+    if (auto mismatch = check_type(buffer, *arguments[i])) return at_input(*mismatch, i);
+    read_symbols(buffer.shape, arguments[i]->shape, symbols, bound);
+    read_symbols(buffer.strides, arguments[i]->all_strides(), symbols, bound);
+  }
+  for (int i = 0; i < std::ssize(arguments); ++i) {
+    if (auto mismatch = check_sizes(plan.buffers[i], *arguments[i], symbols)) {
+      return at_input(*mismatch, i);
+    }
+  }
+  for (const Plan::Guard& guard : plan.guards) {
+    if (guard.unless_zero.evaluate(symbols) == 0) continue;
+    const std::int64_t value = guard.size.evaluate(symbols);
+    if (holds(guard.relation, value)) continue;
+    return Mismatch{.text = fmt::format("the size {} is {}, and was taken to be {}", guard.size,
+                                        value, guard.relation),
+                    .op = guard.op};
+  }
+  return bind_symbols(plan, symbols);
+}
+
+std::size_t pack_arguments(const Binding::Launch& launch, std::span<const std::uint64_t> buffers,
+                           std::uint64_t* words) {
+  std::uint64_t* next = words;
+  for (const int buffer : launch.plan->buffers) *next++ = buffers[buffer];
+  for (const std::uint64_t size : launch.sizes) *next++ = size;
+  return next - words;
+}
+
+}  // namespace jit::runtime

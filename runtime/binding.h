@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "runtime/array.h"
+#include "runtime/plan/plan.h"
+
+namespace jit::runtime {
+
+/// A Plan with its symbols replaced by numbers. Making one compiles nothing.
+struct Binding {
+  struct Launch {
+    const Plan::Launch* plan;
+    std::vector<std::uint64_t> sizes;
+    std::int64_t elements;
+    std::int64_t bytes;
+    std::int64_t bytes_written;
+    std::int64_t flops;
+  };
+
+  /// Without those that have no elements.
+  std::vector<Launch> launches;
+  std::vector<Extents> output_shapes;
+  /// Temporaries share one block, by lifetime.
+  std::vector<std::size_t> temporary_offsets;
+  std::size_t temporary_bytes = 0;
+};
+
+/// Why arguments do not fit a Plan.
+struct Mismatch {
+  /// To follow the input's name, or for a guard to stand alone.
+  std::string text;
+  int input = -1;
+  int axis = -1;
+  /// The traced op, if a guard failed.
+  int op = -1;
+  bool is_layout = false;
+};
+
+/// `arguments` are the inputs, followed by the outputs if the Plan takes their strides.
+std::variant<Binding, Mismatch> bind(const Plan& plan, std::span<const Array* const> arguments);
+
+/// Checks no guard.
+Binding bind_symbols(const Plan& plan, std::span<const std::int64_t> symbols);
+
+/// The most words that a kernel takes.
+inline constexpr std::size_t kMaxKernelArguments = 512;
+
+/// Writes a launch's arguments, given each buffer's address or value, and returns their count.
+std::size_t pack_arguments(const Binding::Launch& launch, std::span<const std::uint64_t> buffers,
+                           std::uint64_t* words);
+
+}  // namespace jit::runtime

@@ -1,0 +1,148 @@
+#include "runtime/cpu/cpu_backend.h"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <new>
+
+#include "base/errors.h"
+#include "runtime/cpu/image.h"
+#include "runtime/cpu/processor.h"
+#include "runtime/cpu/thread_pool.h"
+#include "runtime/os/os.h"
+#include "runtime/settings.h"
+
+namespace jit::runtime::cpu {
+namespace {
+
+// Smaller blocks come from the C++ heap, since a mapping costs system calls.
+constexpr std::size_t kMapFrom = std::size_t{256} << 10;
+
+// Work is bytes plus flops, of which a core does roughly 100 in a nanosecond. A thread must get
+// enough to repay its waking, and each chunk enough to hide its handing out.
+constexpr std::int64_t kWorkPerThread = std::int64_t{1} << 18;
+constexpr std::int64_t kMaxChunksPerThread = 32;
+
+struct CpuCode final : Code {
+  struct Kernel {
+    CpuKernel function;
+    std::int64_t granule;
+  };
+
+  std::deque<Image> images;
+  std::vector<Kernel> kernels;
+};
+
+/// Streaming stores pay when the outputs would not stay in cache, and are not being read anyway.
+bool should_stream(const Binding::Launch& launch, const std::uint64_t* arguments) {
+  if (launch.bytes_written < kStreamingBytes) return false;
+  const std::span buffers(arguments, launch.plan->buffers.size());
+  return std::ranges::all_of(buffers.last(launch.plan->store_count), [&](std::uint64_t address) {
+    return address % kBufferAlignment == 0 && std::ranges::count(buffers, address) == 1;
+  });
+}
+
+void run_launch(const CpuCode::Kernel& kernel, const Binding::Launch& launch,
+                const std::uint64_t* arguments) {
+  const bool streaming = should_stream(launch, arguments);
+  const auto run_range = [&](std::int64_t begin, std::int64_t end) {
+    const DefaultFloatMode mode;
+    kernel.function(arguments, begin, end, streaming ? 1 : 0);
+    if (streaming) finish_streaming_stores();
+  };
+
+  const std::int64_t shares = launch.bytes / kWorkPerThread + launch.flops / kWorkPerThread;
+  const int threads =
+      shares < 2 ? 1 : static_cast<int>(std::min<std::int64_t>(shares, thread_count()));
+  if (threads == 1) return run_range(0, launch.elements);
+
+  const std::int64_t chunks = threads * std::min(shares / threads, kMaxChunksPerThread);
+  const std::int64_t granules = (launch.elements - 1) / kernel.granule + 1;
+  const std::int64_t chunk_size = ((granules - 1) / chunks + 1) * kernel.granule;
+  parallel_for(threads, (launch.elements - 1) / chunk_size + 1, [&](std::int64_t chunk) {
+    run_range(chunk * chunk_size, std::min((chunk + 1) * chunk_size, launch.elements));
+  });
+}
+
+class CpuBackend final : public Backend, Pool::Source {
+ public:
+  CpuBackend() : Backend(Device::cpu()) {}
+
+  std::string name() const override { return processor_name(); }
+
+  Target target() const override {
+    const std::optional<std::string> chosen = os::environment("FUSEJIT_CPU");
+    if (chosen && !chosen->starts_with("x86-64")) {
+      fail("FUSEJIT_CPU must be x86-64, or x86-64-v2 to x86-64-v4, got '{}'", *chosen);
+    }
+    return chosen ? Target(*chosen) : Target::cpu();
+  }
+
+  Pool& pool() override { return pool_; }
+  void check_borrowed(const void* /*address*/, DType /*dtype*/) override {}
+
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    if (bytes > 0) std::memcpy(to, from, bytes);
+  }
+  void download(void* to, const void* from, std::size_t bytes) override { upload(to, from, bytes); }
+
+  std::shared_ptr<const Code> load(const Plan& plan) override {
+    const Target target(plan.target);
+    if (target.is_cuda() || !supports_x86_level(x86_level(target))) {
+      fail("code compiled for {} cannot run on this processor, {}", plan.target, name());
+    }
+    auto code = std::make_shared<CpuCode>();
+    for (const Plan::Module& module : plan.modules) code->images.emplace_back(module);
+    for (const Plan::Kernel& kernel : plan.kernels) {
+      code->kernels.push_back(
+          {code->images[kernel.module].kernel_at(kernel.entry), kernel.granule});
+    }
+    return code;
+  }
+
+  bool is_synchronous() const override { return true; }
+
+  void run(const Step& step) override {
+    const auto& code = static_cast<const CpuCode&>(*step.code);
+    std::array<std::uint64_t, kMaxKernelArguments> arguments;
+    for (const Binding::Launch& launch : step.binding.launches) {
+      pack_arguments(launch, step.buffers, arguments.data());
+      run_launch(code.kernels[launch.plan->kernel], launch, arguments.data());
+    }
+  }
+
+  void wait() override {}
+  void drain() noexcept override {}
+
+ private:
+  std::string memory_advice() override {
+    return fmt::format("this process may use {} MiB in all", os::usable_memory() >> 20);
+  }
+
+  void* obtain(std::size_t bytes) override {
+    if (bytes < kMapFrom)
+      return operator new(bytes, std::align_val_t{kBufferAlignment}, std::nothrow);
+    // The system might promise more than it has, and kill the process when it is touched.
+    return bytes <= memory_ ? os::map_memory(bytes) : nullptr;
+  }
+
+  void give_back(void* block, std::size_t bytes) override {
+    if (bytes >= kMapFrom) return os::unmap_memory(block, bytes);
+    operator delete(block, std::align_val_t{kBufferAlignment});
+  }
+
+  std::size_t default_limit() override { return memory_ / 4; }
+
+  const std::size_t memory_ = os::usable_memory();
+  Pool pool_{*this};
+};
+
+}  // namespace
+
+Backend& backend() {
+  static auto* const instance =
+      new CpuBackend;  // tensors in static variables may outlive any other
+  return *instance;
+}
+
+}  // namespace jit::runtime::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+
+#include "runtime/plan/plan.h"
+
+namespace jit::runtime::cpu {
+
+/// A module in executable memory. Loading is a copy and the filling of its table of imports.
+class Image {
+ public:
+  explicit Image(const Plan::Module& module);
+  ~Image();
+  Image(const Image&) = delete;
+  Image& operator=(const Image&) = delete;
+
+  CpuKernel kernel_at(std::uint64_t offset) const;
+
+ private:
+  std::byte* base_;
+  std::size_t bytes_;
+};
+
+}  // namespace jit::runtime::cpu

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "runtime/os/mutex.h"
+
+namespace jit::runtime {
+
+using Clock = std::chrono::steady_clock;
+
+inline double milliseconds(Clock::duration duration) {
+  return std::chrono::duration<double, std::milli>(duration).count();
+}
+
+/// The latest times of something that recurs, in bounded memory.
+class Samples {
+ public:
+  void add(double ms);
+  /// 0 if there are none.
+  double quantile(double fraction) const;
+  std::int64_t count() const { return count_; }
+
+ private:
+  std::vector<float> latest_;
+  std::int64_t count_ = 0;
+};
+
+/// The times of one signature at one set of sizes. A GPU reports its steps after the call returns.
+class Timings {
+ public:
+  struct Record {
+    double first_step_ms = 0;
+    Samples steps;
+    Samples calls;
+  };
+
+  /// Either time may be absent.
+  void add(std::optional<double> step_ms, std::optional<double> call_ms);
+  Record read();
+  void reset();
+
+ private:
+  os::Mutex mutex_;
+  Record record_;
+  bool has_run_ = false;  // it outlasts a reset, since a later run is no first run
+};
+
+}  // namespace jit::runtime
