@@ -67,18 +67,17 @@ Value typed_one(A a, B b) {
   }
 }
 
-#define JIT_BINARY(name, prim, first, second)                  \
-  template <class A, class B>                                  \
-    requires AnyValue<A, B>                                    \
-  Value name(A a, B b) {                                       \
-    const Value typed = typed_one(a, b);                       \
+#define JIT_BINARY(name, prim, first, second)                        \
+  template <class A, class B>                                        \
+    requires AnyValue<A, B>                                          \
+  Value name(A a, B b) {                                             \
+    const Value typed = typed_one(a, b);                             \
     return apply(Prim::prim, typed.like(first), typed.like(second)); \
   }
 JIT_BINARY(operator+, add, a, b)
 JIT_BINARY(operator-, subtract, a, b)
 JIT_BINARY(operator*, multiply, a, b)
 JIT_BINARY(operator/, divide, a, b)
-JIT_BINARY(operator%, remainder, a, b)
 JIT_BINARY(operator&, bit_and, a, b)
 JIT_BINARY(operator|, bit_or, a, b)
 JIT_BINARY(operator^, bit_xor, a, b)

@@ -101,6 +101,7 @@ class JIT_API Operand {
   friend detail::Access;
 
   Tensor tensor_;
+  std::optional<Dim> size_;
   SourceLine where_;
 };
 

@@ -20,11 +20,11 @@
 ///
 ///     struct Layer { jit::Tensor weight, bias; };
 ///     JIT_STRUCT(Layer, weight, bias)
-#define JIT_STRUCT(Type, ...)                                 \
-  template <class JitSelf>                                    \
-    requires std::is_same_v<std::decay_t<JitSelf>, Type>      \
-  auto jit_members(JitSelf& jit_self) {                       \
-    auto& [__VA_ARGS__] = jit_self;                           \
+#define JIT_STRUCT(Type, ...)                                   \
+  template <class JitSelf>                                      \
+    requires std::is_same_v<std::decay_t<JitSelf>, Type>        \
+  auto jit_members(JitSelf& jit_self) {                         \
+    auto& [__VA_ARGS__] = jit_self;                             \
     return std::make_pair(#__VA_ARGS__, std::tie(__VA_ARGS__)); \
   }
 

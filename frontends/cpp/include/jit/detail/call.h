@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,6 +42,8 @@ class Call {
   std::vector<Leaf> leaves;
   std::string structure;  // a line for each argument
   SourceLine where;
+  /// Where to run, if that is not left to the arguments.
+  std::optional<Device> device;
 };
 
 /// The part of a traced function that does not depend on its C++ type.

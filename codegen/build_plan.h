@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "codegen/kernel.h"
+#include "codegen/lowering.h"
+#include "ir/dialect.h"
+#include "runtime/plan/plan.h"
+
+namespace jit::codegen {
+
+/// A Plan that lacks only its code, and the distinct kernels that its launches number.
+struct Outline {
+  Plan plan;
+  std::vector<NamedKernel> kernels;
+};
+
+/// The graph must be fused.
+Outline build_plan(ir::GraphOp graph, const Lowering& lowering);
+
+}  // namespace jit::codegen

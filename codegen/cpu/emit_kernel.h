@@ -1,0 +1,17 @@
+#pragma once
+
+#include "codegen/cpu/machine.h"
+#include "codegen/kernel.h"
+
+namespace llvm {
+class Module;
+}
+
+namespace jit::codegen::cpu {
+
+/// Adds the kernel as a function of type CpuKernel, and returns how many elements it takes at a
+/// time. The IR is vectorised and hoisted as written: no middle end runs on it, which is most of
+/// why compiling takes milliseconds.
+int emit_kernel(const NamedKernel& named, const Machine& machine, llvm::Module& module);
+
+}  // namespace jit::codegen::cpu

@@ -1,0 +1,102 @@
+#include "codegen/cpu/machine.h"
+
+#include <set>
+
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/X86TargetParser.h>
+
+#include "base/errors.h"
+#include "runtime/os/mutex.h"
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" void LLVMInitializeX86TargetInfo();
+extern "C" void LLVMInitializeX86Target();
+extern "C" void LLVMInitializeX86TargetMC();
+extern "C" void LLVMInitializeX86AsmPrinter();
+// NOLINTEND(readability-identifier-naming)
+
+namespace jit::codegen::cpu {
+namespace {
+
+std::set<llvm::StringRef> features_of(const Target& target, llvm::StringMap<bool>& host) {
+  std::set<llvm::StringRef> features;
+  if (x86_level(target) > 0) {
+    llvm::SmallVector<llvm::StringRef> listed;
+    llvm::X86::getFeaturesForCPU(target.name(), listed);
+    return {listed.begin(), listed.end()};
+  }
+  host = llvm::sys::getHostCPUFeatures();
+  for (const auto& entry : host) {
+    if (entry.getValue()) features.insert(entry.getKey());
+  }
+  return features;
+}
+
+llvm::TargetMachine* create(const Machine& machine) {
+  static const llvm::Triple triple("x86_64-unknown-linux-gnu");
+  static const llvm::Target* const target = [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    std::string error;
+    const llvm::Target* found = llvm::TargetRegistry::lookupTarget(triple, error);
+    if (found == nullptr) bug("{}", error);
+    return found;
+  }();
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return target->createTargetMachine(triple, machine.cpu, machine.features, options,
+                                     llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                                     llvm::CodeGenOptLevel::Default);
+}
+
+}  // namespace
+
+Machine Machine::of(const Target& target) {
+  llvm::StringMap<bool> host;
+  const std::set<llvm::StringRef> features = features_of(target, host);
+
+  Machine machine;
+  machine.cpu = x86_level(target) > 0 ? target.name() : llvm::sys::getHostCPUName().str();
+  // A hypervisor may hide features that the processor's name implies, so the absent ones are
+  // listed.
+  std::set<std::string> signed_features;
+  for (const auto& entry : host)
+    signed_features.insert((entry.getValue() ? "+" : "-") + entry.getKey().str());
+  machine.features = llvm::join(signed_features, ",");
+
+  machine.has_fma = features.contains("fma") && features.contains("avx2");
+  machine.has_f16_conversions = features.contains("f16c");
+  if (features.contains("avx512bw") && features.contains("avx512vl")) {
+    machine.vector_bytes = 64;
+    machine.narrowest_masked = 1;
+  } else if (features.contains("avx2")) {
+    machine.vector_bytes = 32;
+    machine.narrowest_masked = 4;
+  }
+  return machine;
+}
+
+std::shared_ptr<llvm::TargetMachine> Machine::lease() const {
+  struct Pool {
+    os::Mutex mutex;
+    std::map<std::string, std::vector<llvm::TargetMachine*>> idle;
+  };
+  static auto* const pool = new Pool;
+
+  std::unique_lock lock(pool->mutex);
+  std::vector<llvm::TargetMachine*>& idle = pool->idle[cpu + features];
+  if (idle.empty()) idle.push_back(create(*this));
+  llvm::TargetMachine* leased = idle.back();
+  idle.pop_back();
+  lock.unlock();
+  return {leased, [&idle](llvm::TargetMachine* returned) {
+            const std::lock_guard relock(pool->mutex);
+            idle.push_back(returned);
+          }};
+}
+
+}  // namespace jit::codegen::cpu

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "base/map_kind.h"
+#include "codegen/builder.h"
+
+// From the elementwise ops to the few primitives that a back end spells. The numeric rules of
+// docs/numerics.md are implemented here, once for all targets.
+
+namespace jit::codegen {
+
+/// What a target offers the lowering.
+struct Lowering {
+  /// Whether it may turn `a * b + c` into an FMA.
+  bool contracts = false;
+  bool converts_to_bf16 = false;
+  /// If set, gives an f32 library function as arithmetic, where it can.
+  std::optional<Value> (*inline_math)(LibraryFunction, Value, Value) = nullptr;
+};
+
+Value lower_map(MapKind kind, std::span<const Value> operands, DType result,
+                const Lowering& lowering);
+Value lower_cast(Value x, DType to, const Lowering& lowering);
+
+}  // namespace jit::codegen

@@ -1,0 +1,121 @@
+#include <iostream>
+#include <map>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include "commands.h"
+#include "frontends/cpp/tools.h"
+#include "subject.h"
+
+namespace jit::cli {
+namespace {
+
+constexpr const char* kSubjectHelp =
+    "A workload (poly, poly_tiny, bias_gelu), or a .mlir file from a traced dump";
+
+void add_device_option(CLI::App& command) {
+  command.add_option_function<std::string>(
+      "--device",
+      [](const std::string& name) {
+        configure({.device = Device::parse(name)}, SourceLine(nullptr));
+      },
+      "cpu, cuda or cuda:N");
+}
+
+void add_bench(CLI::App& app) {
+  static BenchOptions options;
+  CLI::App& command =
+      *app.add_subcommand("bench", "Compile against run: cold, warm, steady, unfused, break-even");
+  command.add_option("SUBJECT", options.subject, kSubjectHelp)->required();
+  command.add_flag("--json", options.json, "Print JSON");
+  command.add_option("--size", options.symbol_size, "The size of each symbolic axis of a file")
+      ->capture_default_str()
+      ->check(CLI::NonNegativeNumber);
+  command.add_option("--first-result", options.first_result_file)->group("");
+  add_device_option(command);
+  command.callback([] { bench(options); });
+}
+
+void add_dump(CLI::App& app) {
+  static const std::map<std::string, Stage> stages{
+      {"traced", Stage::traced}, {"optimized", Stage::optimized}, {"fused", Stage::fused},
+      {"plan", Stage::plan},     {"source", Stage::source},       {"assembly", Stage::assembly},
+  };
+  static std::string subject;
+  static std::string stage = "fused";
+  static std::string target;
+  static std::string format = "text";
+  CLI::App& command = *app.add_subcommand("dump", "Print a stage of compiling; it needs no GPU");
+  command.add_option("SUBJECT", subject, kSubjectHelp)->required();
+  command.add_option("--stage", stage)->capture_default_str()->check(CLI::IsMember(stages));
+  command.add_option("--target", target,
+                     "cpu, x86-64-v3, sm_90, ...; the default device's if left out");
+  command.add_option("--format", format)->capture_default_str()->check(CLI::IsMember({"text"}));
+  command.callback([] {
+    const Target chosen = target.empty() ? tools::target_of(default_device()) : Target(target);
+    std::cout << find_subject(subject)
+                     .compile(chosen, {.name = label_of(subject)})
+                     .dump(stages.at(stage));
+  });
+}
+
+void add_run(CLI::App& app) {
+  static RunOptions options;
+  CLI::App& command = *app.add_subcommand("run", "Run a saved graph on .npy files");
+  command.add_option("FILE", options.file, "A .mlir file from a traced dump")->required();
+  command
+      .add_option("--input", options.inputs, "NAME=FILE.npy or NAME=NUMBER, once for each input")
+      ->allow_extra_args(false);
+  command
+      .add_option("--output", options.output_dir, "The folder for output0.npy, output1.npy, ...")
+      ->required();
+  add_device_option(command);
+  command.callback([] { run(options); });
+}
+
+void add_cache(CLI::App& app) {
+  CLI::App& command =
+      *app.add_subcommand("cache", "The disk cache of compiled code")->require_subcommand(1);
+  command.add_subcommand("info", "Say where it is and what it holds")->callback([] {
+    const auto [folder, entries, bytes, limit] = tools::cache_state();
+    std::cout << fmt::format("folder   {}\nentries  {}\nbytes    {}\nlimit    {}\n",
+                             folder.empty() ? "none: the cache is off" : folder, entries, bytes,
+                             limit);
+  });
+  command.add_subcommand("clear", "Remove all that it holds")->callback([] {
+    const auto [folder, entries, bytes, limit] = tools::clear_cache();
+    std::cout << fmt::format("removed {} entries, {} bytes, from {}\n", entries, bytes,
+                             folder.empty() ? "no cache" : folder);
+  });
+}
+
+void add_doctor(CLI::App& app) {
+  app.add_subcommand("doctor",
+                     "List the devices and libraries found, and how to get the missing ones")
+      ->callback([] {
+        for (const auto& [subject, is_usable, text] : tools::diagnose()) {
+          std::cout << fmt::format("{:<4}{:<10}{}\n", is_usable ? "ok" : "no", subject, text);
+        }
+      });
+}
+
+}  // namespace
+}  // namespace jit::cli
+
+int main(int argc, char** argv) {
+  using namespace jit::cli;
+  CLI::App app("A tracing graph compiler and fusion JIT", "fusejit");
+  app.set_version_flag("--version", FUSEJIT_VERSION);
+  for (const auto add : {add_bench, add_dump, add_run, add_cache, add_doctor}) add(app);
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) std::cout << app.help();
+    if (!std::cout.flush()) throw jit::Error("cannot write to the standard output");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  } catch (const std::exception& error) {
+    std::cerr << "fusejit: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <jit/jit.h>
+
+namespace jit::cli {
+
+/// A function with its arguments, ready to be called again and again.
+struct Runner {
+  std::function<std::vector<Tensor>()> step;
+  std::function<Report()> report;
+};
+
+/// What a command works on: a named workload or a file.
+struct Subject {
+  /// Runs nothing and needs no device.
+  std::function<Program(const Target&, const Options&)> compile;
+  /// Seeded data on the default device.
+  std::function<std::vector<Tensor>()> make_inputs;
+  std::function<Runner(const std::vector<Tensor>& inputs, const Options&)> prepare;
+};
+
+/// `symbol_size` is what the data of a file gets for each symbolic axis.
+Subject find_subject(const std::string& name, std::int64_t symbol_size = 1);
+
+/// A file's name without its folder and ending; a workload's name as it is.
+std::string label_of(const std::string& name);
+
+/// Normal values, the same on every run.
+Tensor seeded_normal(const Shape& shape, DType dtype, unsigned seed);
+
+struct Workload {
+  std::string name;
+  Subject subject;
+};
+
+const std::vector<Workload>& workloads();
+
+}  // namespace jit::cli

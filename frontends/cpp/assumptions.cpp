@@ -1,0 +1,114 @@
+#include "frontends/cpp/assumptions.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace jit::detail {
+namespace {
+
+constexpr std::int64_t kLargeSize = 10007;
+
+}  // namespace
+
+Size Assumptions::add_symbol(std::optional<std::int64_t> hint, const std::string& name,
+                             bool is_declared) {
+  const int id = static_cast<int>(symbols_.size());
+  for (int other = 0; other < id && is_declared && !name.empty(); ++other) {
+    if (!symbols_[other].is_declared || symbols_[other].name != name) continue;
+    if (hint && is_known_[other] && *hint != hints_[other]) {
+      fail("the axes named '{}' must be equal, but are {} and {}", name, hints_[other], *hint);
+    }
+    return Size::symbol(other);
+  }
+  symbols_.push_back({name, is_declared});
+  hints_.push_back(hint.value_or(kLargeSize + 101 * id));
+  is_known_.push_back(hint.has_value());
+  return Size::symbol(id);
+}
+
+Size Assumptions::resolve(const Size& size) const {
+  if (!has_replacements_) return size;
+  return size.substitute([&](Size::Variable variable) {
+    if (variable.kind == Size::Variable::Kind::index) return Size::index(variable.id);
+    const std::optional<Size>& replacement = symbols_[variable.id].replacement;
+    return replacement ? resolve(*replacement) : Size::symbol(variable.id);
+  });
+}
+
+Sizes Assumptions::resolve(const Sizes& sizes) const {
+  Sizes resolved;
+  for (const Size& size : sizes) resolved.push_back(resolve(size));
+  return resolved;
+}
+
+std::int64_t Assumptions::hint(const Size& size) const { return size.evaluate(hints_); }
+
+bool Assumptions::is_known(const Size& size) const {
+  return std::ranges::all_of(size.variables(), [&](Size::Variable v) { return is_known_[v.id]; });
+}
+
+/// `s1 - s0` or `s0 - 4` being zero needs no guard: the symbol can go, and the Plan's input shapes
+/// then say the same. Kernels gain a static size or a shared loop.
+bool Assumptions::try_replace(const Size& zero, SourceLine where) {
+  std::vector<Size::Variable> variables = zero.variables();
+  std::ranges::reverse(variables);
+  for (const auto [kind, id] : variables) {
+    for (const Size& other : {Size::symbol(id) - zero, Size::symbol(id) + zero}) {
+      const std::optional<int> kept = other.as_symbol();
+      if (!other.constant() && !kept) continue;
+      if (kept && symbols_[id].is_declared && !symbols_[*kept].is_declared)
+        symbols_[*kept] = symbols_[id];
+      symbols_[id].replacement = other;
+      symbols_[id].replaced_at = where;
+      return has_replacements_ = true;
+    }
+  }
+  return false;
+}
+
+bool Assumptions::decide(const Size& unresolved, Relation relation, SourceLine where) {
+  const Size size = resolve(unresolved);
+  const bool answer = holds(relation, hint(size));
+  if (size.constant()) return answer;
+
+  Guard fact{size, relation, where};
+  if (!answer && relation == Relation::nonnegative) {
+    fact.size = -1 - size;
+  } else if (!answer) {
+    fact.relation = relation == Relation::zero ? Relation::nonzero : Relation::zero;
+  }
+  const auto is_same = [&](const Guard& g) {
+    return g.size == fact.size && g.relation == fact.relation;
+  };
+  const bool is_implied = (fact.relation == Relation::nonnegative && fact.size.is_nonnegative()) ||
+                          (fact.relation == Relation::zero && try_replace(fact.size, where)) ||
+                          std::ranges::any_of(guards_, is_same);
+  if (!is_implied) guards_.push_back(fact);
+  return answer;
+}
+
+bool Assumptions::require_equal(const Size& a, const Size& b, SourceLine where) {
+  return a == b || (hint(a) == hint(b) && decide(a - b, Relation::zero, where));
+}
+
+bool Assumptions::require_broadcastable(const Size& size, SourceLine where) {
+  const std::optional<int> symbol = resolve(size).as_symbol();
+  return !(symbol && symbols_[*symbol].is_declared) && require_equal(size, 1, where);
+}
+
+std::string Assumptions::describe(const Sizes& sizes) const {
+  std::string text;
+  for (const Size& size : resolve(sizes)) {
+    const std::optional<int> symbol = size.as_symbol();
+    const bool is_named =
+        symbol && symbols_[*symbol].is_declared && !symbols_[*symbol].name.empty();
+    if (!text.empty()) text += ", ";
+    if (is_named) text += symbols_[*symbol].name;
+    if (is_known(size)) text += fmt::format("{}{}", is_named ? "=" : "", hint(size));
+    if (!is_named && !is_known(size)) text += to_string(size);
+  }
+  return "[" + text + "]";
+}
+
+}  // namespace jit::detail

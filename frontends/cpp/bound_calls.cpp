@@ -1,0 +1,174 @@
+#include "frontends/cpp/bound_calls.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace jit::detail {
+namespace {
+
+constexpr std::size_t kMaxEntries = 128;
+
+Report::Kernel describe_launch(const Compilation& compilation, const Plan::Launch& launch,
+                               std::int64_t bytes, std::int64_t flops) {
+  Report::Kernel kernel{
+      compilation.plan()->kernels[launch.kernel].name, "pointwise", {}, bytes, flops};
+  for (const int op : launch.ops) {
+    std::string line = compilation.source_line(op);
+    if (!line.empty() && std::ranges::count(kernel.source_lines, line) == 0)
+      kernel.source_lines.push_back(std::move(line));
+  }
+  return kernel;
+}
+
+Report::Steps describe_steps(const Bound& bound) {
+  const runtime::Timings::Record times = bound.timings->read();
+  Report::Steps steps;
+  steps.signature = bound.signature;
+  steps.device = to_string(bound.code->executable.backend().device());
+  steps.device_name = bound.code->executable.backend().name();
+  steps.first_step_ms = times.first_step_ms;
+  steps.step_ms = {times.steps.quantile(0.5), times.steps.quantile(0.1), times.steps.quantile(0.9),
+                   times.steps.count()};
+  steps.call_ms = times.calls.quantile(0.5);
+  steps.launches = std::ssize(bound.binding.launches);
+  steps.peak_bytes = static_cast<std::int64_t>(bound.binding.temporary_bytes);
+  for (const runtime::Binding::Launch& launch : bound.binding.launches) {
+    steps.kernels.push_back(
+        describe_launch(*bound.code->compilation, *launch.plan, launch.bytes, launch.flops));
+  }
+  return steps;
+}
+
+/// For code that has not run. What depends on a symbol is 0.
+Report::Steps describe_plan(const Compilation& compilation) {
+  const Plan& plan = *compilation.plan();
+  Report::Steps steps;
+  steps.device = to_string(Target(plan.target).is_cuda() ? Device::cuda() : Device::cpu());
+  steps.device_name = plan.target;
+  steps.launches = std::ssize(plan.launches);
+  if (plan.symbol_count == 0)
+    steps.peak_bytes = static_cast<std::int64_t>(runtime::bind_symbols(plan, {}).temporary_bytes);
+  for (const Plan::Launch& launch : plan.launches) {
+    steps.kernels.push_back(describe_launch(compilation, launch,
+                                            launch.bytes.constant().value_or(0),
+                                            launch.flops.constant().value_or(0)));
+  }
+  return steps;
+}
+
+}  // namespace
+
+std::string call_key(const std::string& structure, Device device, Arrays arguments) {
+  std::string key;
+  key.reserve(structure.size() + 40 * arguments.size() + 16);
+  const auto append = [&](const auto* values, std::size_t count) {
+    key.append(reinterpret_cast<const char*>(values), count * sizeof *values);
+  };
+  const std::array<std::int32_t, 2> head{device.is_cpu() ? -1 : device.index(),
+                                         static_cast<std::int32_t>(arguments.size())};
+  append(head.data(), head.size());
+  for (const runtime::Array* array : arguments) {
+    const std::array<std::size_t, 1> form{static_cast<std::size_t>(array->dtype) |
+                                          array->shape.size() << 8 | array->strides.size() << 16 |
+                                          (array->is_number() ? 1U << 24 : 0)};
+    append(form.data(), 1);
+    append(array->shape.data(), array->shape.size());
+    if (!array->is_dense()) append(array->strides.data(), array->strides.size());
+  }
+  return key += structure;
+}
+
+std::shared_ptr<const Bound> BoundCalls::find(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) return nullptr;
+  Entry& entry = found->second;
+  ++entry.calls;
+  entry.last_call = ++clock_;
+  if (latest_ != entry.bound->code->compilation) latest_ = entry.bound->code->compilation;
+  return entry.bound;
+}
+
+std::shared_ptr<const Bound> BoundCalls::insert(const std::string& key, Bound bound) {
+  const std::lock_guard lock(mutex_);
+  if (entries_.size() >= kMaxEntries && !entries_.contains(key)) {
+    // The half that was called last stays, so that newcomers have time to earn their place.
+    const auto worth = [&](const auto& entry) {
+      const bool is_recent = clock_ - entry.second.last_call < std::int64_t{kMaxEntries / 2};
+      return std::tuple(is_recent, entry.second.calls, entry.second.last_call);
+    };
+    entries_.erase(std::ranges::min_element(entries_, {}, worth));
+  }
+  Entry& entry = entries_[key];
+  if (entry.bound == nullptr) entry.bound = std::make_shared<Bound>(std::move(bound));
+  ++entry.calls;
+  entry.last_call = ++clock_;
+  latest_ = entry.bound->code->compilation;
+  return entry.bound;
+}
+
+void BoundCalls::note_compilation(std::shared_ptr<const Compilation> compilation, double trace_ms,
+                                  const std::string& reason) {
+  const std::lock_guard lock(mutex_);
+  ++totals_.compilations;
+  if (!reason.empty()) totals_.recompile_reasons.push_back(reason);
+  totals_.phases_ms.trace += trace_ms;
+  totals_.phases_ms.passes += compilation->phases().passes;
+  totals_.phases_ms.codegen += compilation->phases().codegen;
+  totals_.phases_ms.backend += compilation->phases().backend;
+  totals_.phases_ms.load += compilation->phases().load;
+  latest_ = std::move(compilation);
+}
+
+void BoundCalls::note_load(double ms) {
+  const std::lock_guard lock(mutex_);
+  totals_.phases_ms.load += ms;
+}
+
+std::shared_ptr<const Compilation> BoundCalls::latest() {
+  const std::lock_guard lock(mutex_);
+  return latest_;
+}
+
+/// Most called first.
+std::vector<BoundCalls::Entry> BoundCalls::finished_entries() {
+  std::vector<Entry> entries;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [key, entry] : entries_) entries.push_back(entry);
+  }
+  for (const Entry& entry : entries) entry.bound->code->executable.backend().wait();
+  std::ranges::sort(entries, std::greater(),
+                    [](const Entry& entry) { return std::pair(entry.calls, entry.last_call); });
+  return entries;
+}
+
+Report BoundCalls::report() {
+  const std::vector<Entry> entries = finished_entries();
+  std::unique_lock lock(mutex_);
+  Report report = totals_;
+  const std::shared_ptr<const Compilation> latest = latest_;
+  lock.unlock();
+
+  const auto [trace, passes, codegen, backend, load] = report.phases_ms;
+  report.compile_ms = trace + passes + codegen + backend + load;
+  if (latest == nullptr) return report;
+  report.cache = latest->was_on_disk() ? "disk" : "miss";
+  for (const auto& [array, where] : latest->captures()) {
+    const std::string line = to_string(where);
+    report.captures.push_back(runtime::describe(array.dtype, array.shape) +
+                              (line.empty() ? "" : " at " + line));
+  }
+  for (const Entry& entry : entries) report.signatures.push_back(describe_steps(*entry.bound));
+  report.steps = entries.empty() ? describe_plan(*latest) : report.signatures.front();
+  return report;
+}
+
+void BoundCalls::reset_timings() {
+  for (const Entry& entry : finished_entries()) entry.bound->timings->reset();
+  const std::lock_guard lock(mutex_);
+  for (auto& [key, entry] : entries_) entry.calls = 0;
+}
+
+}  // namespace jit::detail

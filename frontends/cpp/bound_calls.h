@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "frontends/cpp/invoke.h"
+
+namespace jit::detail {
+
+/// All that decides which code a call runs, and at which sizes.
+std::string call_key(const std::string& structure, Device device, Arrays arguments);
+
+/// The memory cache of a function or a program, and the source of its report. It keeps a bounded
+/// number of bindings: one that is dropped loses its timings, and costs microseconds to make again.
+class BoundCalls {
+ public:
+  explicit BoundCalls(const std::string& name) { totals_.name = name; }
+
+  /// Null on a miss.
+  std::shared_ptr<const Bound> find(const std::string& key);
+  std::shared_ptr<const Bound> insert(const std::string& key, Bound bound);
+
+  /// `reason` is empty for the first.
+  void note_compilation(std::shared_ptr<const Compilation> compilation, double trace_ms,
+                        const std::string& reason);
+  void note_load(double ms);
+
+  /// Null before the first compilation.
+  std::shared_ptr<const Compilation> latest();
+
+  Report report();
+  void reset_timings();
+
+ private:
+  struct Entry {
+    std::shared_ptr<const Bound> bound;
+    std::int64_t calls = 0;
+    std::int64_t last_call = 0;
+  };
+
+  std::vector<Entry> finished_entries();
+
+  os::Mutex mutex_;
+  std::unordered_map<std::string, Entry> entries_;
+  std::int64_t clock_ = 0;
+  std::shared_ptr<const Compilation> latest_;
+  Report totals_;  // only its name and what concerns compiling
+};
+
+}  // namespace jit::detail

@@ -1,0 +1,132 @@
+#include "frontends/cpp/compilation.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include "base/errors.h"
+#include "codegen/build_plan.h"
+#include "codegen/generator.h"
+#include "frontends/cpp/traced_file.h"
+#include "ir/graph.h"
+#include "passes/passes.h"
+#include "runtime/disk_cache.h"
+#include "runtime/os/os.h"
+#include "runtime/settings.h"
+#include "runtime/timings.h"
+
+namespace jit::detail {
+namespace {
+
+/// Adds the time since the last lap to a phase.
+class Stopwatch {
+ public:
+  void lap(double& phase) {
+    const runtime::Clock::time_point now = runtime::Clock::now();
+    phase += runtime::milliseconds(now - std::exchange(last_, now));
+  }
+
+ private:
+  runtime::Clock::time_point last_ = runtime::Clock::now();
+};
+
+}  // namespace
+
+Compilation::Compilation(Recording recording, const Options& options, Target target)
+    : recording_(std::move(recording)), options_(options), target_(std::move(target)) {
+  Stopwatch watch;
+  ir::GraphOp graph = recording_.graph->op();
+  for (const ir::Input& input : ir::inputs_of(graph)) input_names_.push_back(input.name);
+  for (const llvm::StringRef name : graph.getSymbols().getAsValueRange<mlir::StringAttr>())
+    symbol_names_.push_back(name.str());
+  for (mlir::Operation& op : *graph.getBody())
+    locations_.push_back(op.getLoc().getAsOpaquePointer());
+
+  const std::string key = runtime::disk_cache::make_key(
+      fmt::format("{} {} {} {} {}\n{}", llvm::toHex(os::build_id()), target_.name(),
+                  codegen::generator_for(target_)->identity(), options.fast_math, options.fuse,
+                  ir::fingerprint(graph)));
+  std::optional<Plan> plan = runtime::disk_cache::load(key);
+  was_on_disk_ = plan.has_value();
+  watch.lap(phases_.load);
+  if (!plan) {
+    plan = compile();
+    watch = {};
+    runtime::disk_cache::store(key, *plan);
+    watch.lap(phases_.load);
+  }
+  plan_ = std::make_shared<Plan>(std::move(*plan));
+  if (const auto folder = os::environment("FUSEJIT_DUMP")) dump_to_folder(*folder, key);
+  for (const Capture& capture : captures()) ++capture.array.storage->captures;
+}
+
+Compilation::~Compilation() {
+  for (const Capture& capture : captures()) --capture.array.storage->captures;
+}
+
+Plan Compilation::compile() {
+  Stopwatch watch;
+  const passes::Options options{options_.fast_math, options_.fuse};
+  const ir::Graph graph = recording_.graph->clone();
+  ir::number_ops(graph.op());
+  passes::optimize(graph.op(), options);
+  passes::fuse(graph.op(), options);
+  graph.verify();
+  watch.lap(phases_.passes);
+
+  const std::unique_ptr<codegen::Generator> generator = codegen::generator_for(target_);
+  auto [plan, kernels] = codegen::build_plan(graph.op(), generator->lowering(options_.fast_math));
+  plan.target = target_.name();
+  const auto units = emit_units(*generator, kernels, runtime::thread_count());
+  watch.lap(phases_.codegen);
+
+  compile_units(units, plan);
+  watch.lap(phases_.backend);
+  return std::move(plan);
+}
+
+std::string Compilation::dump(Stage stage) const {
+  if (stage == Stage::plan) return to_string(*plan_);
+
+  const std::lock_guard lock(context_mutex_);
+  const passes::Options options{options_.fast_math, options_.fuse};
+  const ir::Graph graph = recording_.graph->clone();
+  if (stage == Stage::traced) attach_small_captures(graph, captures());
+  if (stage >= Stage::optimized) passes::optimize(graph.op(), options);
+  if (stage >= Stage::fused) passes::fuse(graph.op(), options);
+  graph.verify();
+  if (stage <= Stage::fused) return graph.text();
+
+  const std::unique_ptr<codegen::Generator> generator = codegen::generator_for(target_);
+  const codegen::Outline outline =
+      codegen::build_plan(graph.op(), generator->lowering(options_.fast_math));
+  const std::unique_ptr<codegen::Unit> unit = generator->emit(outline.kernels);
+  return stage == Stage::source ? unit->source() : unit->assembly();
+}
+
+void Compilation::dump_to_folder(const std::string& folder, const std::string& key) const {
+  const std::array<std::pair<Stage, const char*>, 6> files{{
+      {Stage::traced, "traced.mlir"},
+      {Stage::optimized, "optimized.mlir"},
+      {Stage::fused, "fused.mlir"},
+      {Stage::plan, "plan.txt"},
+      {Stage::source, target_.is_cuda() ? "source.cu" : "source.ll"},
+      {Stage::assembly, target_.is_cuda() ? "assembly.ptx" : "assembly.s"},
+  }};
+  std::string stem = options_.name.substr(0, 64);
+  std::ranges::replace_if(stem, [](char c) { return !llvm::isAlnum(c); }, '_');
+  try {
+    std::error_code reported_by_writing;
+    std::filesystem::create_directories(folder, reported_by_writing);
+    for (const auto& [stage, suffix] : files) {
+      os::replace_file(fmt::format("{}/{}-{}.{}", folder, stem, key.substr(0, 8), suffix),
+                       {dump(stage)});
+    }
+  } catch (const Error& error) {
+    runtime::warn(fmt::format("FUSEJIT_DUMP: {}", error.what()));
+  }
+}
+
+std::string Compilation::source_line(int op) const {
+  return op < 0 ? "" : ir::source_line(mlir::Location::getFromOpaquePointer(locations_[op]));
+}
+
+}  // namespace jit::detail

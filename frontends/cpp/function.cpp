@@ -1,0 +1,222 @@
+#include "frontends/cpp/function.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/errors.h"
+#include "runtime/settings.h"
+
+namespace jit::detail {
+namespace {
+
+using runtime::Clock;
+using runtime::milliseconds;
+
+constexpr std::size_t kSuspiciousCompilations = 16;
+
+Inputs inputs_of(const Call& call) {
+  return {call, [&](std::size_t leaf) { return call.leaf_names()[leaf]; }};
+}
+
+Recording record(Trace& trace, const Call& call, const StandIns& inputs, TracedResult& result,
+                 bool strided_outputs) {
+  result = call.invoke(inputs.tensors);
+  trace.where = call.where;
+  try {
+    return trace.finish(std::exchange(result.tensors, {}), strided_outputs);
+  } catch (const Failure& failure) {
+    fail("a result: {}", failure.what());
+  }
+}
+
+}  // namespace
+
+const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inputs& inputs,
+                                                     Device device, const std::string& reason) {
+  const Clock::time_point start = Clock::now();
+  std::vector<bool> varying = history_.varying_axes(inputs.arrays);
+  for (std::size_t i = 0; const runtime::Array* input : inputs.arrays) {
+    for (const std::int64_t size : input->shape) {
+      if (role_ != Role::user) varying[i++] = size != 1;
+    }
+  }
+
+  Signature signature{call.structure, device, nullptr, {}};
+  TracedResult result;
+  Recording recording;
+  {
+    Trace trace(options_.name, inputs.device, false, call.where);
+    const StandIns stand_ins = add_inputs(trace, call, options_.symbolic_axes, varying);
+    recording = record(trace, call, stand_ins, result, role_ == Role::strided_copy);
+    device = trace.device();
+    for (int input = 0; input < std::ssize(stand_ins.shapes); ++input) {
+      for (int axis = 0; axis < std::ssize(stand_ins.shapes[input]); ++axis) {
+        if (const std::optional<int> symbol = stand_ins.shapes[input][axis].as_symbol()) {
+          signature.fixed_at.emplace(std::pair(input, axis),
+                                     trace.sizes().symbols()[*symbol].replaced_at);
+        }
+      }
+    }
+  }
+  const double trace_ms = milliseconds(Clock::now() - start);
+
+  const auto compilation = std::make_shared<Compilation>(std::move(recording), options_,
+                                                         runtime::backend_for(device)->target());
+  const Clock::time_point compiled = Clock::now();
+  auto code = std::make_shared<Loaded>(compilation, device);
+  code->result = std::move(result);
+  signature.code = std::move(code);
+  calls_.note_compilation(compilation, trace_ms, reason);
+  calls_.note_load(milliseconds(Clock::now() - compiled));
+  history_.add(inputs.arrays);
+
+  if (role_ == Role::user) {
+    runtime::log_info(fmt::format("{}: {} for {} in {:.2f} ms{}{}", options_.name,
+                                  compilation->was_on_disk() ? "loaded from disk" : "compiled",
+                                  describe_call(call, inputs.arrays),
+                                  milliseconds(Clock::now() - start),
+                                  reason.empty() ? "" : ", because ", reason));
+    if (signatures_.size() + 1 == kSuspiciousCompilations) {
+      runtime::warn(fmt::format("{} has been compiled {} times, lately because {}", options_.name,
+                                kSuspiciousCompilations, reason));
+    }
+  }
+  return signatures_.emplace_back(std::move(signature));
+}
+
+Bound FunctionImpl::bind_or_compile(const Call& call, const Inputs& inputs, Arrays arguments,
+                                    Device device) {
+  const auto bound = [&](const Signature& signature, runtime::Binding& binding) {
+    return Bound{signature.code, std::move(binding), describe_call(call, inputs.arrays)};
+  };
+  const std::lock_guard lock(compile_mutex_);
+
+  // The oldest first, since its sizes are the most static. The reason comes from the newest.
+  std::string reason;
+  for (const Signature& signature : signatures_) {
+    if (signature.structure != call.structure || signature.device != device) continue;
+    auto fit = signature.code->bind(arguments);
+    if (auto* binding = std::get_if<runtime::Binding>(&fit)) return bound(signature, *binding);
+    const auto& mismatch = std::get<runtime::Mismatch>(fit);
+    reason = signature.code->explain(mismatch);
+    const auto fixed = signature.fixed_at.find({mismatch.input, mismatch.axis});
+    if (fixed != signature.fixed_at.end() && fixed->second.file != nullptr) {
+      reason += fmt::format(", and {} relies on that size", to_string(fixed->second));
+    }
+  }
+  if (reason.empty() && !signatures_.empty()) {
+    const Signature& newest = signatures_.back();
+    reason = newest.device != device
+                 ? fmt::format("the device is {}, not {}", device, newest.device)
+                 : describe_change(newest.structure, call.structure);
+  }
+
+  const Signature& signature = compile(call, inputs, device, reason);
+  auto fit = signature.code->bind(arguments);
+  if (auto* binding = std::get_if<runtime::Binding>(&fit)) return bound(signature, *binding);
+  bug("a call does not fit its own trace: {}",
+      signature.code->explain(std::get<runtime::Mismatch>(fit)));
+}
+
+std::shared_ptr<const Bound> FunctionImpl::find(const Call& call, Inputs& inputs,
+                                                Arrays arguments) {
+  const Device device = inputs.device ? *inputs.device : default_device();
+  const std::string key = call_key(call.structure, device, arguments);
+  if (std::shared_ptr<const Bound> bound = calls_.find(key)) return bound;
+  std::shared_ptr<const Bound> bound =
+      calls_.insert(key, bind_or_compile(call, inputs, arguments, device));
+  inputs.start = Clock::now();  // compiling is reported apart
+  return bound;
+}
+
+std::shared_ptr<const void> FunctionImpl::run(const Call& call, std::vector<Tensor>& results) {
+  Inputs inputs = inputs_of(call);
+  const std::shared_ptr<const Bound> bound = find(call, inputs, inputs.arrays);
+  results = invoke(*bound, call, inputs, options_.donate);
+  return bound->code->result.skeleton;
+}
+
+void FunctionImpl::run_into(const Call& call, std::span<const Tensor> outputs,
+                            const std::string& structure) {
+  Inputs inputs = inputs_of(call);
+  std::vector<const runtime::Array*> arguments = inputs.arrays;
+  if (role_ == Role::strided_copy) arguments.push_back(&array_of(outputs[0]));
+  const std::shared_ptr<const Bound> bound = find(call, inputs, arguments);
+  if (structure != bound->code->result.structure) {
+    fail("the outputs are arranged as {}, but the results as {}", structure,
+         bound->code->result.structure);
+  }
+  invoke_into(*bound, call, inputs, options_.donate, outputs);
+}
+
+FunctionBase::FunctionBase(Options options, int parameter_count, SourceLine where) {
+  const auto check = [&](const char* option, int argument) {
+    if (argument >= 0 && argument < parameter_count) return;
+    fail("Options::{} names argument {}, but the function has {}", option, argument,
+         parameter_count);
+  };
+  located("trace", where, [&] {
+    for (const int argument : options.donate) check("donate", argument);
+    for (const SymbolicAxis& axis : options.symbolic_axes) check("symbolic_axes", axis.argument);
+  });
+  impl_ = std::make_shared<FunctionImpl>(std::move(options), FunctionImpl::Role::user);
+}
+
+std::shared_ptr<const void> FunctionBase::run(const Call& call,
+                                              std::vector<Tensor>& results) const {
+  if (Trace::current() == nullptr) {
+    return located(impl_->options().name, call.where, [&] { return impl_->run(call, results); });
+  }
+  std::vector<Tensor> arguments;
+  for (const Call::Leaf& leaf : call.leaves) arguments.push_back(*leaf.tensor);
+  TracedResult inlined = call.invoke(arguments);
+  consume_donated(call, impl_->options().donate);
+  results = std::move(inlined.tensors);
+  return inlined.skeleton;
+}
+
+void FunctionBase::run_into(const Call& call, std::span<const Tensor> outputs,
+                            const std::string& structure) const {
+  located(impl_->options().name, call.where, [&] {
+    if (Trace::current() != nullptr)
+      fail("call_into cannot be traced, since it writes memory; call the function");
+    impl_->run_into(call, outputs, structure);
+  });
+}
+
+Program FunctionBase::compile(const Call& call, const Target& target) const {
+  const Options& options = impl_->options();
+  return located(options.name, call.where, [&] {
+    const Clock::time_point start = Clock::now();
+    Recording recording;
+    {
+      Trace trace(options.name, target.is_cuda() ? Device::cuda() : Device::cpu(), true,
+                  call.where);
+      TracedResult result;
+      recording =
+          record(trace, call, add_inputs(trace, call, options.symbolic_axes, {}), result, false);
+    }
+    std::vector<int> donated;
+    for (int input = 0; input < std::ssize(call.leaves); ++input) {
+      if (std::ranges::count(options.donate, call.leaves[input].argument) > 0)
+        donated.push_back(input);
+    }
+    return make_program(std::move(recording), options, target, donated,
+                        milliseconds(Clock::now() - start));
+  });
+}
+
+std::string FunctionBase::dump(Stage stage, SourceLine where) const {
+  return located("dump", where, [&] {
+    const std::shared_ptr<const Compilation> latest = impl_->calls().latest();
+    if (latest == nullptr)
+      fail("{} has not been called yet; call it, or dump what compile() returns",
+           impl_->options().name);
+    return latest->dump(stage);
+  });
+}
+
+Report FunctionBase::report() const { return impl_->calls().report(); }
+void FunctionBase::reset_report() const { impl_->calls().reset_timings(); }
+
+}  // namespace jit::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "frontends/cpp/compilation.h"
+#include "runtime/executable.h"
+
+// Running compiled code on tensors: the part that functions and programs share.
+
+namespace jit::detail {
+
+using Arrays = std::span<const runtime::Array* const>;
+
+/// A compilation on a device.
+struct Loaded {
+  Loaded(std::shared_ptr<const Compilation> compiled, Device device);
+
+  /// `arguments` leave out the captures.
+  std::variant<runtime::Binding, runtime::Mismatch> bind(Arrays arguments) const;
+  /// "arg0 has size 5 on axis 0, not 4"
+  std::string explain(const runtime::Mismatch& mismatch) const;
+
+  std::shared_ptr<const Compilation> compilation;
+  runtime::Executable executable;
+  std::vector<runtime::Array> captures;
+  /// For a function, what its results go into.
+  TracedResult result{};
+};
+
+/// Code with its sizes bound: all that a repeated call needs.
+struct Bound {
+  std::shared_ptr<const Loaded> code;
+  runtime::Binding binding;
+  std::string signature;
+  std::shared_ptr<runtime::Timings> timings = std::make_shared<runtime::Timings>();
+};
+
+/// A call's tensors, checked to have values and to be on one device.
+struct Inputs {
+  Inputs(const Call& call, const std::function<std::string(std::size_t)>& name_of);
+
+  std::vector<const runtime::Array*> arrays;
+  /// Nothing if they are all numbers.
+  std::optional<Device> device;
+  runtime::Clock::time_point start = runtime::Clock::now();
+};
+
+/// `donated` lists the positions of arguments.
+std::vector<Tensor> invoke(const Bound& bound, const Call& call, Inputs& inputs,
+                           std::span<const int> donated);
+
+void invoke_into(const Bound& bound, const Call& call, Inputs& inputs, std::span<const int> donated,
+                 std::span<const Tensor> outputs);
+
+/// Empties the handles that were moved into donated arguments.
+void consume_donated(const Call& call, std::span<const int> donated);
+
+}  // namespace jit::detail

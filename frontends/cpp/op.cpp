@@ -1,0 +1,129 @@
+#include "frontends/cpp/op.h"
+
+#include <map>
+
+#include "base/errors.h"
+#include "frontends/cpp/function.h"
+#include "ir/index_map.h"
+
+namespace jit::detail {
+namespace {
+
+Tensor record(Trace& trace, const Op& op, std::span<const Tensor> operands, const OpBody& body) {
+  trace.where = op.where;
+  if (op.device) trace.require_device(*op.device);
+  std::vector<Traced> lifted;
+  for (const Tensor& operand : operands) lifted.push_back(trace.lift(operand));
+  return Access::make(body(trace, lifted));
+}
+
+class EagerCall final : public Call {
+ public:
+  EagerCall(const Op& op, std::span<const Tensor> operands, const OpBody& body)
+      : Call(op.where), op_(op), body_(body) {
+    leaves.reserve(operands.size());
+    for (const Tensor& operand : operands)
+      leaves.push_back({&operand, static_cast<int>(leaves.size()), false});
+    structure = op.parameters;
+    device = op.device;
+  }
+
+  TracedResult invoke(std::span<const Tensor> inputs) const override {
+    return {nullptr, "", {record(*Trace::current(), op_, inputs, body_)}};
+  }
+
+  std::vector<std::string> leaf_names() const override {
+    std::vector<std::string> names;
+    for (const Leaf& leaf : leaves) names.push_back(fmt::format("operand {}", leaf.argument));
+    return names;
+  }
+
+ private:
+  const Op& op_;
+  const OpBody& body_;
+};
+
+FunctionImpl& eager_function(std::string_view name,
+                             FunctionImpl::Role role = FunctionImpl::Role::eager_op) {
+  static os::Mutex mutex;
+  const std::lock_guard lock(mutex);
+  static std::map<std::string_view, FunctionImpl> functions;
+  const auto found = functions.find(name);
+  if (found != functions.end()) return found->second;
+  return functions.try_emplace(name, Options{.name = std::string(name)}, role).first->second;
+}
+
+Tensor run_eagerly(const Op& op, std::span<const Tensor> operands, const OpBody& body) {
+  std::vector<Tensor> results;
+  eager_function(op.name).run(EagerCall(op, operands, body), results);
+  return std::move(results[0]);
+}
+
+Traced identity(Trace& /*trace*/, std::span<const Traced> operands) { return operands[0]; }
+
+}  // namespace
+
+Tensor run_op(const Op& op, std::span<const Tensor> operands, const OpBody& body) {
+  return located(op.name, op.where, [&] {
+    Trace* trace = Trace::current();
+    return trace != nullptr ? record(*trace, op, operands, body) : run_eagerly(op, operands, body);
+  });
+}
+
+runtime::Array dense_copy(const runtime::Array& array) {
+  const std::array operands{Access::make(array)};
+  return array_of(run_eagerly({"copy", SourceLine(nullptr)}, operands, identity));
+}
+
+void copy_into(const runtime::Array& destination, const runtime::Array& source) {
+  const Op op{"copy_into", SourceLine(nullptr)};
+  const std::array operands{Access::make(source)};
+  const std::array outputs{Access::make(destination)};
+  eager_function(op.name, FunctionImpl::Role::strided_copy)
+      .run_into(EagerCall(op, operands, identity), outputs, "");
+}
+
+Sizes shape_of(const Tensor& x) {
+  if (const auto* traced = Access::get<Traced>(x)) {
+    return Trace::owning(traced->trace, "tensor", traced->origin).sizes().resolve(*traced->shape);
+  }
+  const runtime::Extents& shape = array_of(x).shape;
+  return {shape.begin(), shape.end()};
+}
+
+Assumptions& assumptions() {
+  static auto* const none = new Assumptions;  // stays empty: constants need no assuming
+  return Trace::current() != nullptr ? Trace::current()->sizes() : *none;
+}
+
+Tensor view(const Tensor& x, const Sizes& indices, const Sizes& shape, SourceLine where) {
+  if (shape.size() > kMaxRank) fail("a tensor has at most {} axes, got {}", kMaxRank, shape.size());
+  const Tensor source =
+      Trace::current() == nullptr && as_number(x) != nullptr ? asarray({x, where}) : x;
+  if (Trace* trace = Trace::current()) {
+    trace->where = where;
+    const Traced lifted = trace->lift(source);
+    const Traced firm = trace->cast(lifted, source.dtype(where));
+    return Access::make(trace->view(firm, indices, shape));
+  }
+
+  runtime::Array result = array_of(source);
+  const runtime::Extents strides = result.all_strides();
+  result.shape.clear();
+  for (const Size& size : shape) result.shape.push_back(size.constant().value());
+  result.strides.clear();
+  if (result.element_count() == 0) return Access::make(std::move(result));
+
+  Size offset = 0;
+  for (std::size_t axis = 0; axis < indices.size(); ++axis)
+    offset = offset + indices[axis] * strides[axis];
+  const ir::Affine affine = ir::as_affine(offset, shape.size()).value();
+  runtime::Extents new_strides;
+  for (const Size& stride : affine.strides) new_strides.push_back(stride.constant().value());
+  result.set_strides(std::move(new_strides));
+  result.data +=
+      affine.offset.constant().value() * static_cast<std::int64_t>(itemsize(result.dtype));
+  return Access::make(std::move(result));
+}
+
+}  // namespace jit::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <jit/jit.h>
+
+// What the other front ends need beyond the public API. This header is not installed, and nothing
+// in it is promised to stay.
+
+namespace jit::tools {
+
+/// Compiles a `traced` dump.
+JIT_API Program compile_mlir(const std::string& path, const Target& target, const Options& options);
+
+struct ProgramInput {
+  std::string name;
+  DType dtype;
+  Shape shape;
+  bool is_number;
+};
+
+/// What the caller of a `traced` dump must pass, with each symbol bound to `symbol_size`.
+JIT_API std::vector<ProgramInput> inputs_of_mlir(const std::string& path, std::int64_t symbol_size);
+
+/// Starts the device. Fails with what is missing.
+JIT_API Target target_of(Device device);
+
+/// Loads what compiling for the target needs, which a process does once.
+JIT_API void load_compiler(const Target& target);
+
+struct CacheState {
+  /// Empty if the disk cache is off.
+  std::string folder;
+  std::int64_t entries = 0;
+  std::uintmax_t bytes = 0;
+  std::size_t limit = 0;
+};
+
+JIT_API CacheState cache_state();
+/// Returns what it removed.
+JIT_API CacheState clear_cache();
+
+struct Finding {
+  std::string subject;
+  bool is_usable;
+  /// What was found, or what is missing and how to get it.
+  std::string text;
+};
+
+JIT_API std::vector<Finding> diagnose();
+
+}  // namespace jit::tools

@@ -1,0 +1,213 @@
+#include "frontends/cpp/tracer.h"
+
+#include <atomic>
+
+#include "base/errors.h"
+#include "frontends/cpp/op.h"
+#include "frontends/cpp/promotion.h"
+#include "ir/graph.h"
+
+namespace jit::detail {
+namespace {
+
+constinit thread_local Trace* innermost = nullptr;
+constinit std::atomic<std::uint64_t> trace_count = 0;
+
+mlir::Value value_of(const Traced& traced) {
+  return mlir::Value::getFromOpaquePointer(traced.value);
+}
+
+ir::Layout layout_of(const runtime::Array* array) {
+  if (array == nullptr || array->is_dense()) return ir::Layout::dense;
+  return array->strides.back() == 1 ? ir::Layout::dense_rows : ir::Layout::strided;
+}
+
+/// Applies `rewrite` to every size in the graph's types and attributes.
+void rewrite_sizes(ir::GraphOp graph, llvm::function_ref<Size(const Size&)> rewrite) {
+  const auto all = [&](Sizes sizes) {
+    for (Size& size : sizes) size = rewrite(size);
+    return sizes;
+  };
+  llvm::DenseMap<mlir::Type, mlir::Type> types;
+  const auto retype = [&](mlir::Value value) {
+    mlir::Type& type = types[value.getType()];
+    if (!type)
+      type = ir::TensorType::get(graph.getContext(), ir::dtype_of(value), all(ir::shape_of(value)));
+    value.setType(type);
+  };
+  llvm::for_each(graph.getBody()->getArguments(), retype);
+  for (mlir::Operation& op : *graph.getBody()) {
+    llvm::for_each(op.getResults(), retype);
+    for (const mlir::StringAttr name : op.getName().getAttributeNames()) {
+      if (const auto sizes = op.getAttrOfType<ir::SizesAttr>(name)) {
+        op.setAttr(name, ir::SizesAttr::get(graph.getContext(), all(sizes.getSizes())));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+struct Trace::Ir {
+  mlir::Location location(SourceLine where) {
+    if (where.file == nullptr) return builder.getUnknownLoc();
+    return mlir::FileLineColLoc::get(builder.getStringAttr(where.file), where.line, 0);
+  }
+
+  static Traced wrap(const Trace& trace, mlir::Value value) {
+    return {
+        trace.id_,  value.getAsOpaquePointer(), ir::dtype_of(value), &ir::shape_of(value), false,
+        trace.where};
+  }
+
+  std::shared_ptr<ir::Graph> graph;
+  mlir::OpBuilder builder = mlir::OpBuilder::atBlockEnd(graph->op().getBody());
+  std::vector<ir::Input> inputs{};
+  std::vector<Capture> captures{};
+  /// Holding the handle keeps its address from being reused for another tensor.
+  llvm::DenseMap<const runtime::Array*, std::pair<Tensor, Traced>> captured{};
+};
+
+Trace::Trace(const std::string& name, std::optional<Device> device, bool is_ahead, SourceLine where)
+    : where(where),
+      ir_(std::make_unique<Ir>(std::make_shared<ir::Graph>(name))),
+      id_(++trace_count),
+      outer_(std::exchange(innermost, this)),
+      device_(device),
+      is_ahead_(is_ahead) {
+  ir_->graph->op()->setLoc(ir_->location(where));
+}
+
+Trace::~Trace() { innermost = outer_; }
+
+Trace* Trace::current() { return innermost; }
+
+Trace& Trace::owning(std::uint64_t id, std::string_view what, SourceLine origin) {
+  if (innermost != nullptr && innermost->id_ == id) return *innermost;
+  fail(
+      "a traced {} from {} has escaped its trace: it can be used only inside the traced function, "
+      "on "
+      "its thread; return it instead of storing it",
+      what, to_string(origin));
+}
+
+Device Trace::device() {
+  if (!device_) device_ = default_device();
+  return *device_;
+}
+
+void Trace::require_device(Device device) {
+  if (!device_) device_ = device;
+  if (is_ahead_ || device == *device_) return;
+  fail(
+      "mixed devices: a tensor on {} in a call on {}; move it with .to(device) outside the "
+      "function",
+      device, *device_);
+}
+
+Tensor Trace::add_input(const std::string& name, DType dtype, const Sizes& shape,
+                        const runtime::Array* like) {
+  const auto type = ir::TensorType::get(ir_->graph->context(), dtype, shape);
+  Traced input =
+      Ir::wrap(*this, ir_->graph->op().getBody()->addArgument(type, ir_->location(where)));
+  input.is_weak = like != nullptr && like->is_number();
+  ir_->inputs.push_back({.name = name, .number = input.is_weak, .layout = layout_of(like)});
+  return Access::make(input);
+}
+
+Traced Trace::capture(const runtime::Array& array) {
+  require_device(array.device());
+  // The owner of borrowed memory may change it, and the function must not see that.
+  const bool must_copy = array.storage->is_borrowed() || !array.is_dense();
+  const std::string name = fmt::format("capture{}", ir_->captures.size());
+  ir_->captures.push_back({must_copy ? dense_copy(array) : array, where});
+  const Tensor input =
+      add_input(name, array.dtype, Sizes(array.shape.begin(), array.shape.end()), nullptr);
+  ir_->inputs.back().captured = true;
+  return *Access::get<Traced>(input);
+}
+
+Traced Trace::lift(const Tensor& tensor) {
+  if (const auto* traced = Access::get<Traced>(tensor)) {
+    owning(traced->trace, "tensor", traced->origin);
+    return *traced;
+  }
+  const runtime::Array& array = array_of(tensor);
+  if (array.is_number()) {
+    Traced number = constant(array.number(), {});
+    number.is_weak = true;
+    return number;
+  }
+  if (!ir_->captured.contains(&array)) ir_->captured.try_emplace(&array, tensor, capture(array));
+  return ir_->captured.at(&array).second;
+}
+
+Traced Trace::constant(Scalar value, const Sizes& shape) {
+  return Ir::wrap(*this, ir::constant(ir_->builder, ir_->location(where), value, shape));
+}
+
+Traced Trace::iota(const Size& formula, const Sizes& shape) {
+  return Ir::wrap(*this, ir::iota(ir_->builder, ir_->location(where), formula, shape));
+}
+
+Traced Trace::map(MapKind kind, std::span<const Traced> operands) {
+  llvm::SmallVector<mlir::Value, 3> values;
+  for (const Traced& operand : operands) values.push_back(value_of(operand));
+  return Ir::wrap(*this, ir::map(ir_->builder, ir_->location(where), kind, values));
+}
+
+Traced Trace::cast(const Traced& x, DType dtype) {
+  const std::optional<Scalar> value =
+      x.dtype != dtype ? ir::constant_value(value_of(x)) : std::nullopt;
+  if (value) return constant(value->cast(dtype), *x.shape);
+  return Ir::wrap(*this, ir::cast(ir_->builder, ir_->location(where), value_of(x), dtype));
+}
+
+Traced Trace::view(const Traced& x, const Sizes& indices, const Sizes& shape) {
+  if (const std::optional<Scalar> value = ir::constant_value(value_of(x)))
+    return constant(*value, shape);
+  return Ir::wrap(*this, ir::view(ir_->builder, ir_->location(where), value_of(x), indices, shape));
+}
+
+Recording Trace::finish(std::span<const Tensor> outputs, bool strided_outputs) {
+  ir::GraphOp graph = ir_->graph->op();
+  mlir::OpBuilder& builder = ir_->builder;
+  llvm::SmallVector<mlir::Value> values;
+  for (const Tensor& output : outputs) {
+    const Traced traced = lift(output);
+    values.push_back(value_of(cast(traced, firm_dtype(traced.dtype, traced.is_weak))));
+  }
+  ir::YieldOp::create(builder, ir_->location(where), values);
+
+  // A literal leaves a constant behind at each step to its final dtype and shape.
+  for (auto constant : llvm::make_early_inc_range(graph.getOps<ir::ConstantOp>())) {
+    if (constant->use_empty()) constant.erase();
+  }
+  builder.setInsertionPointToStart(graph.getBody());
+  for (const auto& [size, relation, line] : assumptions_.guards()) {
+    if (!assumptions_.resolve(size).constant())
+      ir::GuardOp::create(builder, ir_->location(line), Sizes{size}, relation);
+  }
+
+  // Only now is it known which symbols turned out equal. Those that remain are numbered anew.
+  std::vector<int> numbers;
+  llvm::SmallVector<llvm::StringRef> names;
+  for (const Assumptions::Symbol& symbol : assumptions_.symbols()) {
+    numbers.push_back(static_cast<int>(names.size()));
+    if (!symbol.replacement) names.emplace_back(symbol.name);
+  }
+  if (names.size() != numbers.size()) {
+    rewrite_sizes(graph, [&](const Size& size) {
+      return assumptions_.resolve(size).substitute([&](Size::Variable v) {
+        return v.kind == Size::Variable::Kind::index ? Size::index(v.id)
+                                                     : Size::symbol(numbers[v.id]);
+      });
+    });
+  }
+  graph.setSymbolsAttr(builder.getStrArrayAttr(names));
+  graph.setStridedOutputs(strided_outputs);
+  ir::set_inputs(graph, ir_->inputs);
+  return {ir_->graph, std::move(ir_->captures)};
+}
+
+}  // namespace jit::detail

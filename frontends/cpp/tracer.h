@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/map_kind.h"
+#include "frontends/cpp/access.h"
+#include "frontends/cpp/assumptions.h"
+
+namespace jit::ir {
+class Graph;
+}
+
+namespace jit::detail {
+
+/// A tensor that a traced function uses without being passed it.
+struct Capture {
+  runtime::Array array;
+  SourceLine where;
+};
+
+/// The result of tracing, or of reading a file.
+struct Recording {
+  std::shared_ptr<ir::Graph> graph;
+  /// They are the graph's last inputs.
+  std::vector<Capture> captures;
+};
+
+/// Records ops into a graph. While it lives, every op on this thread goes to it.
+class Trace {
+ public:
+  /// `device` is nothing if the arguments do not settle it; the first capture then does. When
+  /// compiling ahead, no tensor is made on `device` and captures may be anywhere.
+  Trace(const std::string& name, std::optional<Device> device, bool is_ahead, SourceLine where);
+  ~Trace();
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+
+  /// Null outside a trace.
+  static Trace* current();
+  /// The current trace, which must be the one with this id: otherwise its `what` has escaped.
+  static Trace& owning(std::uint64_t id, std::string_view what, SourceLine origin);
+
+  std::uint64_t id() const { return id_; }
+  bool is_ahead() const { return is_ahead_; }
+  Assumptions& sizes() { return assumptions_; }
+
+  Device device();
+  /// Fails if the trace is for another device.
+  void require_device(Device device);
+
+  /// The line that the following ops and guards cite.
+  SourceLine where{nullptr};
+
+  /// `like` gives the layout, and whether it is a number. Null means dense.
+  Tensor add_input(const std::string& name, DType dtype, const Sizes& shape,
+                   const runtime::Array* like);
+
+  /// Makes any tensor a value of this graph: a number becomes a constant, and an array is captured.
+  Traced lift(const Tensor& tensor);
+
+  // The primitives. Their operands must already agree in dtype and shape.
+  Traced constant(Scalar value, const Sizes& shape);
+  Traced iota(const Size& formula, const Sizes& shape);
+  Traced map(MapKind kind, std::span<const Traced> operands);
+  Traced cast(const Traced& x, DType dtype);
+  Traced view(const Traced& x, const Sizes& indices, const Sizes& shape);
+
+  Recording finish(std::span<const Tensor> outputs, bool strided_outputs);
+
+ private:
+  struct Ir;
+
+  Traced capture(const runtime::Array& array);
+
+  std::unique_ptr<Ir> ir_;
+  std::uint64_t id_;
+  Trace* outer_;
+  std::optional<Device> device_;
+  bool is_ahead_;
+  Assumptions assumptions_;
+};
+
+}  // namespace jit::detail

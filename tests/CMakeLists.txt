@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+
+if(FUSEJIT_HAS_CUDA)
+  add_subdirectory(sim)
+else()
+  message(NOTICE "fusejit: the CUDA tests are not built, since there is no CUDA toolkit")
+endif()
+
+include(targets.cmake)
+add_subdirectory(numerics)
+if(FUSEJIT_HAS_CUDA)
+  add_subdirectory(cuda)
+  add_subdirectory(gpu_kit)
+endif()
