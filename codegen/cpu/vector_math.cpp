@@ -22,6 +22,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr int kFractionBits = 23;
 constexpr int kExponentBias = 127;
+constexpr std::int64_t kWideExponentUnit = std::int64_t{1} << 52;
 
 /// Adding this rounds a small f32 to an integer, which is then in the low bits of the sum.
 constexpr double kRounder = 0x1.8p23;
@@ -177,10 +178,9 @@ Value log1p(Value x) {
 
 /// ln a in f64 for an f32 a >= 0, with the ten more bits that `pow` needs.
 Value wide_log(Value a) {
-  constexpr std::int64_t kExponentUnit = std::int64_t{1} << 52;
   const Value wide = convert(a, float64);
   const Value shift =
-      (signed_bits(wide.like(std::numbers::sqrt2)) - signed_bits(wide)) & -kExponentUnit;
+      (signed_bits(wide.like(std::numbers::sqrt2)) - signed_bits(wide)) & -kWideExponentUnit;
   const Value m = bitcast(signed_bits(wide) + shift, float64);
   const Value s = (m - 1) / (m + 1);
   // ln m = 2 atanh s for |s| <= 3 - sqrt(8): 4.2e-12
@@ -189,7 +189,7 @@ Value wide_log(Value a) {
                              0.28534986944815227, 0.23617450651277655});
   // Through i32, because x86 converts vectors of i64 only with AVX-512.
   const Value minus_e = convert(convert(bits_of(shift) >> 32, int32), float64);
-  const Value logarithm = fma(minus_e, -ln2 / (kExponentUnit >> 32), small);
+  const Value logarithm = fma(minus_e, -ln2 / (kWideExponentUnit >> 32), small);
   return select(wide == 0, -kInfinity, select(wide < kInfinity, logarithm, wide));
 }
 

@@ -134,6 +134,11 @@ TEST_P(SameBits, WithAllOperandsConstant) {
       return random.one_in(2) ? random.pick(edges) : random_value(random, dtype);
     });
   }
+  // The two zeros in both orders, which compilers' own folding takes for equal.
+  for (int k = 0; k < 2; ++k) {
+    inputs[1].values[k] = notable[k];
+    inputs[2].values[k] = notable[1 - k];
+  }
   expect_same_as_fused(run(
       [&](const Tensors&) {
         std::vector<Tensors> columns(ops.size());

@@ -19,7 +19,8 @@ void for_each_position(const Ints& shape, const std::function<void(const Ints&)>
   Ints position(shape.size());
   for (std::int64_t left = size_of(shape); left > 0; --left) {
     visit(position);
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++position[axis] == shape[axis];) {
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      if (++position[axis] < shape[axis]) break;
       position[axis] = 0;
     }
   }

@@ -45,15 +45,15 @@ Outcome outcome_of(const Rule& rule, const Operands<Real>& x) {
   if (!is_float(x.dtype)) return {wrap(rule.on_integers(as<Wide>(x)), x.dtype)};
   if (rule.on_floats != nullptr) return {round_to(rule.on_floats(as<double>(x)), x.dtype)};
 
-  if (rule.name == "pow" && (x.b == 2 || x.b == 3)) {
+  if (rule.name == "pow" && (x.b == 2 || (x.b == 3 && width_of(x.dtype) > 16))) {
     const Rule& multiply = rule_of("multiply");
     const Real square = outcome_of(multiply, {x.a, x.a, 0, x.dtype}).truth;
     return x.b == 2 ? Outcome{square} : outcome_of(multiply, {square, x.a, 0, x.dtype});
   }
   const Real truth = rule.true_value(x);
   const auto [least, most] = std::minmax({std::abs(x.a), std::abs(x.b)});
-  const bool cancels = rule.name == "logaddexp" && x.dtype == float64 && std::abs(truth) < least;
-  return {truth, tolerance_at(cancels ? most : truth, x.dtype)};
+  const bool cancels = rule.name == "logaddexp" && std::abs(truth) < least;
+  return {truth, std::max(tolerance_at(truth, x.dtype), cancels ? tolerance_at(most, float64) : 0)};
 }
 
 }  // namespace

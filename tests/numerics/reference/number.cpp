@@ -42,9 +42,11 @@ int exponent_of(Real x, const Format& format) {
   return x == 0 ? format.min_exponent() : std::max(std::ilogb(x), format.min_exponent());
 }
 
+/// Beyond the exponents of f64.
+constexpr int kReach = 1100;
+
 /// 2^n. A table, because the sweeps would spend most of their time in ldexp.
 Real two_to(int n) {
-  constexpr int kReach = 1100;
   static const auto powers = [] {
     std::array<Real, 2 * kReach + 1> table{};
     for (int i = -kReach; i <= kReach; ++i) table[i + kReach] = std::ldexp(Real{1}, i);
