@@ -29,6 +29,7 @@ endfunction()
 function(fusejit_device_test name)
   cmake_parse_arguments(ARG "" "" SOURCES ${ARGN})
   add_executable(${name}_test ${ARG_SOURCES})
+  set_property(GLOBAL APPEND PROPERTY FUSEJIT_DEVICE_TESTS ${name}_test)  # for the GPU kit
   target_link_libraries(${name}_test PRIVATE test_support fusejit::jit)
   target_compile_options(${name}_test PRIVATE -O1)
   target_precompile_headers(${name}_test PRIVATE <gmock/gmock.h> <filesystem> <functional> <thread> <fmt/format.h>)

@@ -1,0 +1,89 @@
+"""PyTorch and JAX behind one interface, set to compute in full f32 as fusejit does."""
+
+import functools
+import importlib
+import importlib.util
+from collections.abc import Callable
+from typing import Protocol
+
+from formulas import Array, Formula, Library
+
+
+class AbsentError(Exception):
+    """The peer is not installed for this device. One that is installed but broken has failed."""
+
+
+class Peer(Protocol):
+    version: str
+
+    def prepare(self, formula: Formula) -> Callable[..., Array]: ...
+    def upload(self, host: Array) -> Array: ...
+    def download(self, array: Array) -> Array: ...
+    def wait(self, result: Array) -> None: ...
+
+
+def load(name: str) -> Library:
+    if importlib.util.find_spec(name) is None:
+        raise AbsentError(f"python3 cannot import {name}")
+    return importlib.import_module(name)
+
+
+class Torch:
+    def __init__(self, device: str, *, compiled: bool) -> None:
+        self.torch = load("torch")
+        self.version = str(self.torch.__version__)
+        self.device = device
+        self.compiled = compiled
+        if device == "cuda" and self.torch.version.cuda is None:
+            raise AbsentError(f"PyTorch {self.version} is built without CUDA")
+        self.torch.set_float32_matmul_precision("highest")
+        self.torch.backends.cudnn.allow_tf32 = False
+        self.stream = self.torch.get_device_module(device).current_stream()
+
+    def prepare(self, formula: Formula) -> Callable[..., Array]:
+        function = formula.torch
+        if self.compiled:
+            # Or a formula that two workloads share would count against the limit on recompiling.
+            self.torch.compiler.reset()
+            function = self.torch.compile(function, fullgraph=True, dynamic=False)
+        return functools.partial(function, self.torch)
+
+    def upload(self, host: Array) -> Array:
+        return self.torch.from_numpy(host).to(self.device)
+
+    def download(self, array: Array) -> Array:
+        return array.cpu().numpy()
+
+    def wait(self, _: Array) -> None:
+        if self.device == "cuda":
+            self.stream.synchronize()
+
+
+class Jax:
+    def __init__(self, device: str) -> None:
+        self.jax = load("jax")
+        self.version = str(self.jax.__version__)
+        if device == "cuda" and importlib.util.find_spec("jax_plugins") is None:
+            raise AbsentError(f"JAX {self.version} has no plug-in for CUDA")
+        self.jax.config.update("jax_default_matmul_precision", "highest")
+        self.device = self.jax.devices(device)[0]
+
+    def prepare(self, formula: Formula) -> Callable[..., Array]:
+        function: Callable[..., Array] = self.jax.jit(functools.partial(formula.jax, self.jax))
+        return function
+
+    def upload(self, host: Array) -> Array:
+        return self.jax.device_put(host, self.device)
+
+    def download(self, array: Array) -> Array:
+        return self.jax.device_get(array)
+
+    def wait(self, result: Array) -> None:
+        result.block_until_ready()
+
+
+PEERS: dict[str, Callable[[str], Peer]] = {
+    "torch_eager": functools.partial(Torch, compiled=False),
+    "torch_compile": functools.partial(Torch, compiled=True),
+    "jax": Jax,
+}
