@@ -29,12 +29,15 @@ std::optional<DType> parse_dtype(std::string_view name);
 }  // namespace jit
 
 /// Lets fmt print a type that has a `to_string`.
-#define JIT_FORMAT_WITH_TO_STRING(Type)                                           \
-  template <>                                                                     \
-  struct fmt::formatter<Type> : fmt::formatter<fmt::string_view> {                \
-    auto format(const Type& value, fmt::format_context& context) const {          \
-      return formatter<fmt::string_view>::format(jit::to_string(value), context); \
-    }                                                                             \
+#define JIT_FORMAT_WITH_TO_STRING(Type)                                                         \
+  template <>                                                                                   \
+  struct fmt::formatter<Type> {                                                                 \
+    static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); } \
+    static auto format(const Type& value, fmt::format_context& context) {                       \
+      auto out = context.out();                                                                 \
+      for (const char c : jit::to_string(value)) *out++ = c;                                    \
+      return out;                                                                               \
+    }                                                                                           \
   }
 
 JIT_FORMAT_WITH_TO_STRING(jit::DType);

@@ -139,7 +139,15 @@ Value power_of_floats(Value x, Value exponent, const Lowering& lowering) {
 Value log_add_exp(Value narrow_a, Value narrow_b) {
   const Value a = convert(narrow_a, float64);
   const Value b = convert(narrow_b, float64);
-  const Value sum = maximum(a, b) + call(Library::log1p, call(Library::exp, -abs(a - b)));
+  const Value high = maximum(a, b);
+  const Value low = minimum(a, b);
+
+  // `exp` magnifies the rounding of a large gap, so what was lost is found and put back.
+  const Value gap = low - high;
+  const Value part = gap - low;
+  const Value lost = (low - (gap - part)) - (high + part);
+  const Value ratio = call(Library::exp, gap);
+  const Value sum = high + call(Library::log1p, select(is_nan(lost), ratio, ratio + ratio * lost));
   return convert(select(a == b, a + std::numbers::ln2, sum), narrow_a.dtype());
 }
 

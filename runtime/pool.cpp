@@ -68,9 +68,4 @@ void Pool::trim(std::size_t limit) {
   }
 }
 
-std::size_t Pool::kept_bytes() {
-  const std::lock_guard lock(mutex_);
-  return kept_;
-}
-
 }  // namespace jit::runtime

@@ -35,8 +35,6 @@ class Pool {
   /// Gives back blocks until at most `limit` bytes are kept.
   void trim(std::size_t limit);
 
-  std::size_t kept_bytes();
-
  private:
   struct Block {
     void* address;

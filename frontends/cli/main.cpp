@@ -12,7 +12,7 @@ namespace jit::cli {
 namespace {
 
 constexpr const char* kSubjectHelp =
-    "A workload (poly, poly_tiny, bias_gelu), or a .mlir file from a traced dump";
+    "A workload (see `bench --list`), or a .mlir file from a traced dump";
 
 void add_device_option(CLI::App& command) {
   command.add_option_function<std::string>(
@@ -28,6 +28,13 @@ void add_bench(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("bench", "Compile against run: cold, warm, steady, unfused, break-even");
   command.add_option("SUBJECT", options.subject, kSubjectHelp)->required();
+  command.add_flag_callback(
+      "--list",
+      [] {
+        for (const Workload& workload : workloads()) std::cout << workload.name << '\n';
+        throw CLI::Success();
+      },
+      "Print the workloads' names");
   command.add_flag("--json", options.json, "Print JSON");
   command.add_option("--size", options.symbol_size, "The size of each symbolic axis of a file")
       ->capture_default_str()
@@ -53,7 +60,7 @@ void add_dump(CLI::App& app) {
                      "cpu, x86-64-v3, sm_90, ...; the default device's if left out");
   command.add_option("--format", format)->capture_default_str()->check(CLI::IsMember({"text"}));
   command.callback([] {
-    const Target chosen = target.empty() ? tools::target_of(default_device()) : Target(target);
+    const Target chosen = target.empty() ? target_of(default_device()) : Target(target);
     std::cout << find_subject(subject)
                      .compile(chosen, {.name = label_of(subject)})
                      .dump(stages.at(stage));

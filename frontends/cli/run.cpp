@@ -65,7 +65,7 @@ void run(const RunOptions& options) {
   if (!options.file.ends_with(".mlir"))
     throw Error(fmt::format("'{}' is not a .mlir file", options.file));
   const std::vector<Tensor> inputs = read_inputs(options);
-  const Program program = tools::compile_mlir(options.file, tools::target_of(default_device()),
+  const Program program = tools::compile_mlir(options.file, target_of(default_device()),
                                               {.name = label_of(options.file)});
   const std::vector<Tensor> outputs = program.call(inputs, SourceLine(nullptr));
 

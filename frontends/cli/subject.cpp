@@ -26,7 +26,7 @@ Subject file_subject(const std::string& path, std::int64_t symbol_size) {
     return inputs;
   };
   const auto prepare = [=](const std::vector<Tensor>& inputs, const Options& options) {
-    const Program program = compile(tools::target_of(default_device()), options);
+    const Program program = compile(target_of(default_device()), options);
     return Runner{[=] { return program.call(inputs); }, [=] { return program.report(); }};
   };
   return {compile, make_inputs, prepare};

@@ -11,7 +11,8 @@ add_library(fusejit SHARED $<TARGET_OBJECTS:fusejit_frontend> $<TARGET_OBJECTS:f
 add_library(fusejit::jit ALIAS fusejit)
 target_link_libraries(fusejit PRIVATE fusejit_runtime fusejit_passes fusejit_codegen)
 target_link_options(fusejit PRIVATE
-  LINKER:--exclude-libs,ALL,--as-needed,--no-undefined,-z,pack-relative-relocs,-z,nodelete)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--exclude-libs,ALL
+  LINKER:--as-needed,--no-undefined,-z,pack-relative-relocs,-z,nodelete)
 target_compile_features(fusejit PUBLIC cxx_std_20)
 target_include_directories(fusejit PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -74,6 +74,9 @@ const runtime::Array& array_of(const Tensor& tensor);
 /// Null unless the tensor has a value and that is a host number.
 const runtime::Array* as_number(const Tensor& tensor);
 
+/// The line that made a traced tensor. It stands in where C++ allows no default argument.
+SourceLine origin_of(const Tensor& tensor);
+
 /// Fails if the size is symbolic and its trace has ended.
 Size size_of(const Dim& dim);
 Dim dim_of(const Size& size, SourceLine where);

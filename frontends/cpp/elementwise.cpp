@@ -113,6 +113,9 @@ Tensor logical_xor(const Operand& a, const Operand& b) {
   return logical(MapKind::bitwise_xor, "logical_xor", {&a, &b});
 }
 
+// It takes no Operand, which would tie with the conversion to bool.
+Tensor operator!(const Tensor& x) { return logical_not({x, detail::origin_of(x)}); }
+
 Tensor positive(const Operand& x) {
   return elementwise("positive", {&x}, [](Trace&, Operands operands) { return operands[0]; });
 }
@@ -132,8 +135,15 @@ Tensor clip(const Operand& x, const std::optional<Operand>& min,
   if (!min) return primitive(MapKind::minimum, "clip to max", {&x, &*max});
   if (!max) return primitive(MapKind::maximum, "clip to min", {&x, &*min});
   return elementwise("clip", {&x, &*min, &*max}, [](Trace& trace, Operands operands) {
-    const Traced raised = apply_map(trace, MapKind::maximum, {operands[0], operands[1]});
-    return apply_map(trace, MapKind::minimum, {raised, operands[2]});
+    // All three promote at once: two at a time could round or wrap before the third widens.
+    const bool is_weak = std::ranges::all_of(operands, &Traced::is_weak);
+    Traced value = trace.cast(operands[0], detail::common_dtype(operands));
+    for (const int bound : {1, 2}) {
+      value = apply_map(trace, bound == 1 ? MapKind::maximum : MapKind::minimum,
+                        {value, trace.cast(operands[bound], value.dtype)});
+    }
+    value.is_weak = is_weak;
+    return value;
   });
 }
 

@@ -60,8 +60,8 @@ const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inp
   }
   const double trace_ms = milliseconds(Clock::now() - start);
 
-  const auto compilation = std::make_shared<Compilation>(std::move(recording), options_,
-                                                         runtime::backend_for(device)->target());
+  const auto compilation =
+      std::make_shared<Compilation>(std::move(recording), options_, target_of(device));
   const Clock::time_point compiled = Clock::now();
   auto code = std::make_shared<Loaded>(compilation, device);
   code->result = std::move(result);

@@ -117,8 +117,7 @@ class ProgramImpl {
 
 Program make_program(Recording recording, const Options& options, const Target& target,
                      std::vector<int> donated_inputs, double trace_ms) {
-  const Target resolved =
-      target == Target::cpu() ? runtime::backend_for(Device::cpu())->target() : target;
+  const Target resolved = target == Target::cpu() ? target_of(Device::cpu()) : target;
   const auto compilation = std::make_shared<Compilation>(std::move(recording), options, resolved);
   auto impl = std::make_shared<ProgramImpl>(compilation, options.name, std::move(donated_inputs));
   impl->calls.note_compilation(compilation, trace_ms, "");

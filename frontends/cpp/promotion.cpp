@@ -1,17 +1,16 @@
 #include "frontends/cpp/promotion.h"
 
 #include <algorithm>
-#include <array>
+#include <tuple>
 
 #include "base/errors.h"
 
 namespace jit::detail {
 namespace {
 
-/// The narrowest dtype that holds both.
+/// The narrowest dtype that holds both, which are of one kind.
 DType join(DType a, DType b) {
   if (a == b) return a;
-  if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
   if (is_float(a)) return is_half(a) && is_half(b) ? float32 : std::max(a, b);
   if (is_signed_integer(a) == is_signed_integer(b)) return std::max(a, b);
   const auto [with_sign, without] = std::minmax(a, b);
@@ -28,20 +27,18 @@ bool all_weak(std::span<const Traced> operands) {
 DType firm_dtype(DType dtype, bool is_weak) { return is_weak && is_float(dtype) ? float32 : dtype; }
 
 DType common_dtype(std::span<const Traced> operands) {
-  // Tensors with axes, tensors without, and numbers. A later class counts only if its kind is
-  // higher.
-  std::array<std::optional<DType>, 3> classes;
+  // Only the highest kind has a say. Within it, tensors with axes outrank those without, and those
+  // outrank numbers.
+  const auto standing = [](const Traced& operand) {
+    return std::tuple(kind_of(operand.dtype), !operand.is_weak, !operand.shape->empty());
+  };
+  const Traced& leader = *std::ranges::max_element(operands, {}, standing);
+  DType dtype = leader.dtype;
   for (const Traced& operand : operands) {
-    std::optional<DType>& dtype = classes[operand.is_weak ? 2 : operand.shape->empty() ? 1 : 0];
-    const DType so_far = dtype.value_or(operand.dtype);
-    dtype = operand.is_weak ? std::max(so_far, operand.dtype) : join(so_far, operand.dtype);
+    if (standing(operand) != standing(leader)) continue;
+    dtype = leader.is_weak ? std::max(dtype, operand.dtype) : join(dtype, operand.dtype);
   }
-  if (classes[2] && !all_weak(operands)) classes[2] = firm_dtype(*classes[2], true);
-  std::optional<DType> result;
-  for (const std::optional<DType>& dtype : classes) {
-    if (dtype && (!result || kind_of(*dtype) > kind_of(*result))) result = dtype;
-  }
-  return *result;
+  return firm_dtype(dtype, leader.is_weak && !all_weak(operands));
 }
 
 Sizes common_shape(Trace& trace, std::span<const Traced> operands) {
@@ -98,9 +95,9 @@ Traced apply_map(Trace& trace, MapKind kind, std::vector<Traced> operands) {
   const bool is_weak = all_weak(operands);
   const std::span values = std::span(operands).subspan(kind == MapKind::where ? 1 : 0);
   DType dtype = common_dtype(values);
-  if (info(kind).operands == MapInfo::kFloats && !is_float(dtype)) dtype = float64;
-  if (!is_weak && (all_weak(values) || dtype != common_dtype(values)))
-    dtype = firm_dtype(dtype, true);
+  const bool turns_float = info(kind).operands == MapInfo::kFloats && !is_float(dtype);
+  if (turns_float) dtype = float64;
+  if (!is_weak && (turns_float || all_weak(values))) dtype = firm_dtype(dtype, true);
   if (!info(kind).accepts(dtype)) fail("it is not defined on {}", firm_dtype(dtype, is_weak));
 
   const Sizes shape = common_shape(trace, operands);

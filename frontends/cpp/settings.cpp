@@ -58,6 +58,8 @@ Device default_device() {
   return code == kCpu ? Device::cpu() : Device::cuda(code);
 }
 
+Target target_of(Device device) { return runtime::backend_for(device)->target(); }
+
 void configure(const Settings& settings, SourceLine where) {
   // These two can fail, and then nothing has changed.
   located("configure", where, [&] {

@@ -29,6 +29,11 @@ const runtime::Array* as_number(const Tensor& tensor) {
   return array != nullptr && array->is_number() ? array : nullptr;
 }
 
+SourceLine origin_of(const Tensor& tensor) {
+  const auto* traced = Access::get<Traced>(tensor);
+  return traced != nullptr ? traced->origin : SourceLine(nullptr);
+}
+
 Device creation_device(std::optional<Device> wanted) {
   Trace* trace = Trace::current();
   if (trace != nullptr && trace->is_ahead()) return Device::cpu();
@@ -191,10 +196,8 @@ void Tensor::read(const char* op, DType dtype, void* out, std::size_t count,
 }
 
 Tensor::operator bool() const {
-  // A conversion takes no default argument, so the line that made a traced condition stands in.
-  const auto* state = Access::get<Traced>(*this);
   bool value = false;
-  read("bool", bool_, &value, 1, state != nullptr ? state->origin : SourceLine(nullptr));
+  read("bool", bool_, &value, 1, detail::origin_of(*this));
   return value;
 }
 

@@ -33,8 +33,6 @@ Program compile_mlir(const std::string& path, const Target& target, const Option
   return detail::make_program(std::move(recording), options, target, {}, read_ms);
 }
 
-Target target_of(Device device) { return runtime::backend_for(device)->target(); }
-
 void load_compiler(const Target& target) {
   if (target.is_cuda()) codegen::cuda::nvrtc_version();
 }

@@ -24,9 +24,6 @@ struct ProgramInput {
 /// What the caller of a `traced` dump must pass, with each symbol bound to `symbol_size`.
 JIT_API std::vector<ProgramInput> inputs_of_mlir(const std::string& path, std::int64_t symbol_size);
 
-/// Starts the device. Fails with what is missing.
-JIT_API Target target_of(Device device);
-
 /// Loads what compiling for the target needs, which a process does once.
 JIT_API void load_compiler(const Target& target);
 

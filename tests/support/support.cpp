@@ -25,6 +25,10 @@ std::string line(int offset, SourceLine where) {
   return std::string(where.file) + ":" + std::to_string(where.line + offset);
 }
 
+testing::Matcher<std::string> FailsHere(const std::string& cause, SourceLine where) {
+  return AllOf(HasSubstr(cause), testing::EndsWith("(at " + line(0, where) + ")"));
+}
+
 int count(const std::string& text, const std::string& part) {
   int found = 0;
   for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++found;
@@ -37,6 +41,10 @@ Tensor counting(const Shape& shape) {
   std::iota(values.begin(), values.end(), 0.0F);
   return tensor(values, shape);
 }
+
+std::vector<float> floats(const Tensor& x) { return x.to_vector<float>(); }
+
+Target own_target() { return target_of(default_device()); }
 
 TempDir::TempDir() {
   std::string name = std::filesystem::temp_directory_path() / "fusejit-test-XXXXXX";

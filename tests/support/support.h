@@ -14,6 +14,10 @@
 
 namespace jit::test {
 
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
 inline bool on_cuda() { return default_device().is_cuda(); }
 
 /// True when the device is the simulated GPU, which needs small sizes.
@@ -28,11 +32,19 @@ std::string error_of(const std::function<void()>& action);
 /// "file.cpp:line" as errors and dumps cite it, `offset` lines from the caller's.
 std::string line(int offset = 0, SourceLine where = SourceLine());
 
+/// Matches an error that has `cause` in it and cites the line of this call.
+testing::Matcher<std::string> FailsHere(const std::string& cause, SourceLine where = SourceLine());
+
 /// How often `part` occurs in `text`.
 int count(const std::string& text, const std::string& part);
 
 /// f32 values 0, 1, 2, ... on the default device.
 Tensor counting(const Shape& shape);
+
+std::vector<float> floats(const Tensor& x);
+
+/// What to compile ahead for, to run on the default device.
+Target own_target();
 
 /// A folder that is removed with this object.
 class TempDir {

@@ -85,7 +85,7 @@ JIT_API Tensor clip(const Operand& x, const std::optional<Operand>& min = {},
 inline Tensor operator+(const Operand& x) { return positive(x); }
 inline Tensor operator-(const Operand& x) { return negative(x); }
 inline Tensor operator~(const Operand& x) { return bitwise_invert(x); }
-inline Tensor operator!(const Operand& x) { return logical_not(x); }
+JIT_API Tensor operator!(const Tensor& x);
 
 inline Tensor operator+(const Operand& a, const Operand& b) { return add(a, b); }
 inline Tensor operator-(const Operand& a, const Operand& b) { return subtract(a, b); }

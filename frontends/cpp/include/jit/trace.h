@@ -19,6 +19,9 @@ class Function;
 template <class Result, class... Parameters>
 class Function<Result(Parameters...)> : public detail::FunctionBase {
   static_assert(!std::is_void_v<Result>, "a traced function must return its results");
+  static_assert(!(std::is_arithmetic_v<Parameters> || ...),
+                "a traced function cannot take a plain number: use jit::Tensor for a value that "
+                "changes between calls, or jit::Static<T> to branch on it");
   using Body = std::function<Result(Parameters...)>;
 
  public:

@@ -1,0 +1,155 @@
+// Measures the project's speed targets on the CPU, and NVRTC's compile time. Whatever is compared
+// is measured in turns within one run. It exits with 1 if a target is missed.
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <map>
+
+#include <fmt/core.h>
+#include <jit/jit.h>
+
+#include "measure.h"
+#include "streaming_copy.h"
+
+namespace {
+
+using bench::median_of;
+using bench::time_ms;
+using jit::Tensor;
+
+constexpr std::int64_t kSide = 10000;
+constexpr int kProcesses = 9;
+
+Tensor poly(Tensor x) { return x + x * x + x * x * x; }
+
+Tensor large_input() {
+  const Tensor x = jit::empty({kSide, kSide});
+  std::fill_n(static_cast<float*>(x.data()), kSide * kSide, 0.5F);
+  return x;
+}
+
+// These run in a process of their own.
+
+double cpu_compile_ms() {
+  const auto f = jit::trace(poly);
+  f(jit::empty({kSide, kSide}));
+  return f.report().compile_ms;
+}
+
+double nvrtc_compile_ms() {
+  jit::trace([](Tensor x) { return -x; }).compile(jit::Spec{}, "sm_90");  // loads NVRTC
+  return jit::trace(poly)
+      .compile(jit::Spec{jit::float32, {kSide, kSide}}, "sm_90")
+      .report()
+      .compile_ms;
+}
+
+double resident_gb() {
+  const Tensor x = large_input();
+  const auto f = jit::trace(poly);
+  for (int step = 0; step < 20; ++step) f(x);
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) * 1024 / 1e9;
+}
+
+const std::map<std::string, double (*)()> kChildren{
+    {"cpu", cpu_compile_ms}, {"nvrtc", nvrtc_compile_ms}, {"resident", resident_gb}};
+
+double in_new_process(const std::string& measurement, const std::string& cache) {
+  setenv("BENCH_CACHE", cache.c_str(), 1);
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is ours
+  FILE* child = popen(fmt::format("/proc/{}/exe {}", getpid(), measurement).c_str(), "r");
+  std::array<char, 64> text{};
+  const bool has_answer = std::fgets(text.data(), text.size(), child) != nullptr;
+  if (pclose(child) != 0 || !has_answer) throw jit::Error("measuring " + measurement + " failed");
+  return std::stod(text.data());
+}
+
+double share_of_copy() {
+  const Tensor x = large_input();
+  const Tensor y = large_input();
+  const auto f = jit::trace(poly);
+  f(x);
+  std::vector<double> fused;
+  std::vector<double> copy;
+  for (int round = 0; round < 31; ++round) {
+    fused.push_back(time_ms([&] { f(x); }));
+    copy.push_back(
+        time_ms([&] { bench::streaming_copy(y.data(), x.data(), kSide * kSide * sizeof(float)); }));
+  }
+  fmt::print("poly {:.2f} ms, streaming copy {:.2f} ms\n", bench::median(fused),
+             bench::median(copy));
+  return 100 * bench::median(copy) / bench::median(fused);
+}
+
+double tiny_call_us() {
+  constexpr int calls = 100'000;
+  const Tensor x = jit::ones({8});
+  const auto f = jit::trace(poly);
+  return 1000.0 / calls * median_of(15, [&] {
+           return time_ms([&] {
+             for (int i = 0; i < calls; ++i) f(x);
+           });
+         });
+}
+
+/// Each op has its own constant, so no two kernels are equal.
+double chain_compile_ms(int ops) {
+  const auto f = jit::trace([=](Tensor x) {
+    for (int i = 0; i < ops; ++i) x = i % 2 == 0 ? x * (1 + 1e-5 * i) : x + 1e-3 * i;
+    return x;
+  });
+  return f.compile(jit::Spec{jit::float32, {4096}}, "cpu").report().compile_ms;
+}
+
+double compile_growth() {
+  jit::configure({.threads = 1});
+  const double small = median_of(5, [] { return chain_compile_ms(1000); });
+  const double large = median_of(5, [] { return chain_compile_ms(10'000); });
+  fmt::print("on one thread, 1,000 ops compile in {:.0f} ms, and 10,000 in {:.0f} ms\n", small,
+             large);
+  return large / small;
+}
+
+bool all_met = true;
+
+void row(std::string_view what, double value, std::string_view unit, double target,
+         bool at_least = false) {
+  const bool is_met = at_least ? value >= target : value < target;
+  all_met = all_met && is_met;
+  fmt::print("{:<46}{:>8.3g} {:<5} target {} {:<5} {}\n", what, value, unit, at_least ? ">=" : "< ",
+             target, is_met ? "met" : "MISSED");
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  jit::configure(
+      {.device = jit::Device::cpu(), .cache_dir = argc > 1 ? std::getenv("BENCH_CACHE") : ""});
+  if (argc > 1) return fmt::print("{}", kChildren.at(argv[1])()), 0;
+
+  const std::string cache =
+      std::filesystem::temp_directory_path() / fmt::format("fusejit-targets-{}", getpid());
+  row("poly, cold compile", median_of(kProcesses, [] { return in_new_process("cpu", ""); }), "ms",
+      15);
+  in_new_process("cpu", cache);
+  row("poly, disk hit", median_of(kProcesses, [&] { return in_new_process("cpu", cache); }), "ms",
+      2);
+  std::filesystem::remove_all(cache);
+  if (FUSEJIT_HAS_CUDA) {
+    row("poly, cold compile for sm_90, NVRTC loaded",
+        median_of(kProcesses, [] { return in_new_process("nvrtc", ""); }), "ms", 100);
+  } else {
+    fmt::print("NVRTC is not measured: this build is for the CPU only\n");
+  }
+  row("poly, peak resident size", in_new_process("resident", ""), "GB", 1);
+  row("poly, share of a streaming copy's speed", share_of_copy(), "%", 90, true);
+  row("poly_tiny, one call", tiny_call_us(), "us", 0.5);
+  row("compile time, 10,000 ops over 1,000", compile_growth(), "times", 12);
+  return all_met ? 0 : 1;
+}

@@ -1,0 +1,51 @@
+// mlir-opt for the jit dialect: `jit-opt --simplify --cse FILE`.
+
+#include <mlir/Pass/Pass.h>
+#include <mlir/Pass/PassRegistry.h>
+#include <mlir/Tools/mlir-opt/MlirOptMain.h>
+
+#include "passes/passes.h"
+
+namespace {
+
+llvm::cl::opt<bool> fast_math("fast-math", llvm::cl::desc("Options::fast_math"));
+llvm::cl::opt<bool> no_fusion("no-fusion", llvm::cl::desc("Options::fuse = false"));
+
+/// Gives a pass, which is a plain function, the form that MLIR's driver takes.
+template <void (*Run)(jit::ir::GraphOp, const jit::passes::Options&)>
+class Adapter : public mlir::PassWrapper<Adapter<Run>, mlir::OperationPass<mlir::ModuleOp>> {
+ public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Adapter)
+
+  explicit Adapter(llvm::StringRef flag) : flag_(flag) {}
+  llvm::StringRef getArgument() const override { return flag_; }
+
+  void runOnOperation() override {
+    for (auto graph : this->getOperation().template getOps<jit::ir::GraphOp>()) {
+      Run(graph, {fast_math, !no_fusion});
+    }
+  }
+
+ private:
+  llvm::StringRef flag_;
+};
+
+template <auto Run>
+void add_pass(llvm::StringRef flag) {
+  mlir::registerPass([flag] { return std::make_unique<Adapter<Run>>(flag); });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace jit::passes;
+  add_pass<eliminate_common_subexpressions>("cse");
+  add_pass<simplify>("simplify");
+  add_pass<remove_dead_code>("remove-dead-code");
+  add_pass<optimize>("optimize");
+  add_pass<fuse>("fuse");
+
+  mlir::DialectRegistry registry;
+  registry.insert<jit::ir::JitDialect>();
+  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "fusejit's passes\n", registry));
+}
