@@ -74,6 +74,7 @@ class Emitter {
     emit_element_function();
     emit_signature();
     std::vector<std::string> extents;
+    extents.reserve(kernel_.extents.size());
     for (const Quantity& extent : kernel_.extents) extents.push_back(size(extent));
     line("  const {0} count = ({0}){1};", index_, fmt::join(extents, " * "));
     line(

@@ -2,6 +2,7 @@
 
 #include <nvrtc.h>
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -12,10 +13,10 @@ namespace jit::codegen::cuda {
 namespace {
 
 constexpr int kMajorVersion = 13;
+constexpr const char* kVariable = "FUSEJIT_NVRTC";
 constexpr std::string_view kAdvice =
     "install NVRTC 13 (the CUDA toolkit, or `pip install nvidia-cuda-nvrtc`) and put it on the "
-    "library "
-    "path, or set FUSEJIT_NVRTC to its file";
+    "library path, or set FUSEJIT_NVRTC to its file";
 
 #define JIT_NVRTC_FUNCTIONS(X) \
   X(nvrtcCompileProgram)       \
@@ -43,10 +44,23 @@ struct Nvrtc {
 
 os::Library open_nvrtc() {
   try {
-    return os::Library::open_from_toolkit(fmt::format("libnvrtc.so.{}", kMajorVersion),
-                                          "FUSEJIT_NVRTC");
+    return os::Library::open_from_toolkit(fmt::format("libnvrtc.so.{}", kMajorVersion), kVariable);
   } catch (const Error& error) {
     fail("NVRTC, which compiles CUDA kernels, is missing ({}); {}", error.what(), kAdvice);
+  }
+}
+
+/// NVRTC opens this library by its bare name, which fails off the loader's path (in a pip wheel,
+/// for one) unless it is loaded already.
+void preload_builtins(const Nvrtc& api) {
+  const std::string name = fmt::format("libnvrtc-builtins.so.{}.{}", api.major, api.minor);
+  try {
+    if (const auto file = os::environment(kVariable)) {
+      os::Library::open(std::filesystem::path(*file).replace_filename(name));
+    } else {
+      os::Library::open_from_toolkit(name, kVariable);
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): NVRTC may find it, or will say so
   }
 }
 
@@ -64,6 +78,7 @@ Nvrtc load_nvrtc() {
   if (api.name == nullptr) fail("NVRTC lacks {}; {}", #name, kAdvice);
   JIT_NVRTC_FUNCTIONS(JIT_LOAD)
 #undef JIT_LOAD
+  preload_builtins(api);
 
   int count = 0;
   api.nvrtcGetNumSupportedArchs(&count);

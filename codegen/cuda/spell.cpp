@@ -1,6 +1,8 @@
 #include "codegen/cuda/spell.h"
 
+#include <array>
 #include <map>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -20,7 +22,7 @@ template <class T, int N> struct alignas(sizeof(T) * N) Pack { T at[N]; };
 )";
 
 // Each is included if its name occurs in the code.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kHelpers{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kHelpers{{
     {"f16_to_f32",
      R"(f32 f16_to_f32(f16 x) { f32 y; asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x)); return y; })"},
     {"f32_to_f16",
@@ -31,10 +33,18 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kHelpers{
     {"opaque_f64", R"(f64 opaque_f64(f64 x) { asm("" : "+d"(x)); return x; })"},
     {"unless_nan",
      R"(auto unless_nan(auto a, auto b, auto result) { return a != a || b != b ? a + b : result; })"},
+    // The library's hypot overflows early: for DBL_MAX and anything small, among others.
+    {"full_range_hypot", R"(f64 full_range_hypot(f64 a, f64 b) {
+  const f64 result = hypot(a, b);
+  if (!isinf(result) || isinf(a) || isinf(b)) return result;
+  const f64 x = fmax(fabs(a), fabs(b)) * 0x1p-600, y = fmin(fabs(a), fabs(b)) * 0x1p-600;
+  return sqrt(fma(x, x, y * y)) * 0x1p600;
+})"},
 }};
 
-/// {0}, {1} and {2} are the operands, {3} is "f" for f32, and {4} an unsigned type of at least the
-/// operands' width, in which overflow wraps. Integers use the first form if there is no second.
+/// {0}, {1} and {2} are the operands, {3} is "f" for f32, {4} an unsigned type of at least the
+/// operands' width, in which overflow wraps, and {5} their own type. Integers use the first form if
+/// there is no second.
 struct Forms {
   std::string_view for_float;
   std::string_view for_integer = for_float;
@@ -54,8 +64,11 @@ const std::map<Prim, Forms> kForms{
     {Prim::trunc, {"trunc{3}({0})"}},
     {Prim::round, {"rint{3}({0})"}},
     {Prim::copysign, {"copysign{3}({0}, {1})"}},
-    {Prim::maximum, {"unless_nan({0}, {1}, fmax{3}({0}, {1}))", "{0} < {1} ? {1} : {0}"}},
-    {Prim::minimum, {"unless_nan({0}, {1}, fmin{3}({0}, {1}))", "{0} < {1} ? {0} : {1}"}},
+    // Opaque, since the instructions put -0 below +0 and NVRTC's folding of constants does not.
+    {Prim::maximum,
+     {"unless_nan({0}, {1}, fmax{3}(opaque_{5}({0}), opaque_{5}({1})))", "{0} < {1} ? {1} : {0}"}},
+    {Prim::minimum,
+     {"unless_nan({0}, {1}, fmin{3}(opaque_{5}({0}), opaque_{5}({1})))", "{0} < {1} ? {0} : {1}"}},
     {Prim::bit_and, {"{0} & {1}"}},
     {Prim::bit_or, {"{0} | {1}"}},
     {Prim::bit_xor, {"{0} ^ {1}"}},
@@ -101,7 +114,9 @@ std::string spell(const Instruction& instruction, DType source,
       std::vector<std::string> hidden;
       for (const std::string& operand : operands)
         hidden.push_back(fmt::format("opaque_{}({})", dtype, operand));
-      return fmt::format("{}({})", library_name(instruction), fmt::join(hidden, ", "));
+      const std::string name = library_name(instruction);
+      return fmt::format("{}({})", name == "hypot" ? "full_range_hypot" : name,
+                         fmt::join(hidden, ", "));
     }
     default: break;
   }
@@ -111,7 +126,7 @@ std::string spell(const Instruction& instruction, DType source,
   return fmt::format(
       fmt::runtime(is_float(source) ? found->second.for_float : found->second.for_integer),
       operand(0), operand(1), operand(2), source == float32 ? "f" : "",
-      bit_width(source) == 64 ? "u64" : "u32");
+      bit_width(source) == 64 ? "u64" : "u32", source);
 }
 
 std::string prelude_for(const std::string& code) {
