@@ -16,15 +16,11 @@ int Context::attribute(CUdevice_attribute attribute) const {
 }
 
 Activation::Activation(const Context& context)
-    : is_pushed_(driver().cuCtxPushCurrent(context.handle()) == CUDA_SUCCESS) {
-  if (is_pushed_) driver().cuThreadExchangeStreamCaptureMode(&mode_);
-}
+    : is_pushed_(driver().cuCtxPushCurrent(context.handle()) == CUDA_SUCCESS) {}
 
 Activation::~Activation() {
-  if (!is_pushed_) return;
-  driver().cuThreadExchangeStreamCaptureMode(&mode_);
   CUcontext popped = nullptr;
-  driver().cuCtxPopCurrent(&popped);
+  if (is_pushed_) driver().cuCtxPopCurrent(&popped);
 }
 
 }  // namespace jit::runtime::cuda

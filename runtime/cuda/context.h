@@ -20,9 +20,21 @@ class Context {
   CUcontext handle_ = nullptr;
 };
 
-/// Surrounds every use of a context. It makes the context current, lets this thread allocate and
-/// wait even while the caller captures a stream, and leaves both as it found them. It does not
-/// throw: if it fails, so does the first call under it, with the cause.
+/// While it lives, this thread may allocate, free and wait even if the caller captures a stream.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  ~RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// Surrounds every use of a context. It makes the context current and the capture mode relaxed, and
+/// leaves both as it found them. It does not throw: if it fails, so does the first call under it,
+/// with the cause.
 class Activation {
  public:
   explicit Activation(const Context& context);
@@ -32,7 +44,7 @@ class Activation {
 
  private:
   bool is_pushed_;
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  RelaxedCapture relaxed_;
 };
 
 }  // namespace jit::runtime::cuda

@@ -63,7 +63,10 @@ void* CudaBackend::obtain(std::size_t bytes) {
   const Activation active(context_);
   CUdeviceptr block = 0;
   const CUresult result = driver().cuMemAlloc(&block, bytes);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    release_graph_holds();  // into the pool, which gives it all back and tries again
+    return nullptr;
+  }
   check(result, "allocate memory on the GPU");
   return reinterpret_cast<void*>(block);
 }
@@ -82,6 +85,12 @@ void CudaBackend::check_borrowed(const void* address, DType dtype) {
   if (result == CUDA_ERROR_INVALID_VALUE) fail("the pointer is not to CUDA memory");
   check(result, "look up the pointer");
   if (index != device().index()) fail("the pointer is to cuda:{}, not {}", index, device());
+  CUcontext owner = nullptr;  // stays null for memory of no context, such as cudaMallocAsync's
+  driver().cuPointerGetAttribute(static_cast<void*>(&owner), CU_POINTER_ATTRIBUTE_CONTEXT,
+                                 device_pointer(address));
+  if (owner != nullptr && owner != context_.handle()) {
+    fail("the memory does not belong to the primary context of {}", device());
+  }
   if (device_pointer(address) % itemsize(dtype) != 0) {
     fail("on CUDA, a pointer to {} must be a multiple of {}", dtype, itemsize(dtype));
   }
@@ -97,9 +106,11 @@ void CudaBackend::complete(std::string_view action, const std::function<CUresult
 
 void CudaBackend::upload(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
-  complete("copy to the GPU", [&](CUstream stream) {
-    return driver().cuMemcpyHtoDAsync(device_pointer(to), from, bytes, stream);
+  // Also during a capture, where a first call may have constants to upload.
+  timeline_.enqueue_uncaptured([&](CUstream stream) {
+    check(driver().cuMemcpyHtoDAsync(device_pointer(to), from, bytes, stream), "copy to the GPU");
   });
+  check(timeline_.finish(), "copy to the GPU");
 }
 
 void CudaBackend::download(void* to, const void* from, std::size_t bytes) {
@@ -124,7 +135,12 @@ std::shared_ptr<const Code> CudaBackend::load(const Plan& plan) {
            target().name());
     }
     CUmodule loaded = nullptr;
-    check(driver().cuModuleLoadData(&loaded, module.code.c_str()), "load kernels");
+    CUresult result = driver().cuModuleLoadData(&loaded, module.code.c_str());
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+      pool_.trim(0);
+      result = driver().cuModuleLoadData(&loaded, module.code.c_str());
+    }
+    check(result, "load kernels");
     code->modules.push_back(loaded);
   }
   for (const Plan::Kernel& kernel : plan.kernels) {
@@ -154,15 +170,18 @@ void CudaBackend::launch_all(const Step& step, CUstream stream) const {
 }
 
 void CudaBackend::run(const Step& step) {
-  release_graph_holds();
+  bool is_captured = false;
   timeline_.enqueue([&](Timeline::Queue queue) {
-    if (queue.capture == nullptr) {
-      timer_.time(queue.stream, step.timings, [&] { launch_all(step, queue.stream); });
-    } else {
+    is_captured = queue.capture != nullptr;
+    if (is_captured) {
       hold_for_graph(queue.capture, owners_of(step));
       launch_all(step, queue.stream);
+    } else {
+      timer_.time(queue.stream, step.timings, [&] { launch_all(step, queue.stream); });
     }
   });
+  // Deleters and unloading code may wait for the whole device, which no capture survives.
+  if (!is_captured) release_graph_holds();
 }
 
 }  // namespace jit::runtime::cuda

@@ -90,7 +90,7 @@ const Survey& survey() {
 }
 
 std::string cublaslt_version() {
-  constexpr std::string_view kAdvice =
+  constexpr std::string_view advice =
       "install cuBLAS 13 (the CUDA toolkit, or `pip install nvidia-cublas`) and put it on the "
       "library path, or set FUSEJIT_CUBLASLT to its file";
   std::size_t version = 0;
@@ -98,10 +98,10 @@ std::string cublaslt_version() {
     const auto library = os::Library::open_from_toolkit("libcublasLt.so.13", "FUSEJIT_CUBLASLT");
     if (const auto get = library.find<std::size_t (*)()>("cublasLtGetVersion")) version = get();
   } catch (const Error& error) {
-    fail("cuBLASLt is missing ({}); {}", error.what(), kAdvice);
+    fail("cuBLASLt is missing ({}); {}", error.what(), advice);
   }
   const std::string text = fmt::format("{}.{}", version / 10000, version / 100 % 100);
-  if (version < 130000) fail("cuBLASLt {} is too old; {}", text, kAdvice);
+  if (version < 130000) fail("cuBLASLt {} is too old; {}", text, advice);
   return text;
 }
 

@@ -49,13 +49,22 @@ Driver load_driver() {
 std::string_view advice(CUresult result) {
   switch (result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
-      return "free some of the GPU's memory, for one with jit::release_memory()";
+      return "free some of the GPU's memory: drop tensors and call jit::release_memory()";
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
     case CUDA_ERROR_LAUNCH_FAILED:
       return "a kernel has faulted, and the process must restart before it can use the GPU again; "
              "check that memory given to from_blob is as large as stated and still allocated";
     case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES: return "Options::fuse = false makes smaller kernels";
+    case CUDA_ERROR_NO_BINARY_FOR_GPU: return "compile for exactly this GPU's architecture";
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+      return "update NVIDIA's driver, which is older than NVRTC";
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+    case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+      return "libcuda.so.1 does not match the kernel's driver: reboot after an update, and keep "
+             "CUDA's compat folder off the library path";
+    case CUDA_ERROR_DEVICE_UNAVAILABLE:
+      return "another process may hold the GPU exclusively; `nvidia-smi` shows which";
     case CUDA_ERROR_NOT_INITIALIZED:
       if (os::fork_generation() > 0) return "CUDA does not survive fork: fork before its first use";
       [[fallthrough]];

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "runtime/cuda/context.h"
+
 namespace jit::runtime::cuda {
 namespace {
 
@@ -34,6 +36,7 @@ void hold_for_graph(CUgraph graph, std::vector<std::shared_ptr<const void>> owne
 
 void release_graph_holds() {
   if (released.load(std::memory_order_relaxed) == nullptr) return;
+  const RelaxedCapture relaxed;  // or a deleter's cudaFree could end an unrelated capture
   for (Hold* next = released.exchange(nullptr); next != nullptr;) {
     const std::unique_ptr<Hold> hold(next);
     next = hold->next;

@@ -32,9 +32,10 @@ Timeline::Scope::Scope(Timeline& timeline, CUstream stream)
   if (owner != timeline.context_.handle()) {
     fail("the stream does not belong to the primary context of that device");
   }
+  timeline.meet_caller();  // on the stream that this one takes over from
   innermost = this;
   try {
-    timeline.enqueue([](Queue) {});  // so that the caller's own kernels may read our tensors
+    timeline.meet_caller();
   } catch (...) {
     innermost = outer_;
     throw;
@@ -43,11 +44,13 @@ Timeline::Scope::Scope(Timeline& timeline, CUstream stream)
 
 Timeline::Scope::~Scope() {
   try {
-    timeline_.enqueue([](Queue) {});  // so that no block is reused under the caller's own kernels
+    timeline_.meet_caller();
+    innermost = outer_;
+    timeline_.meet_caller();
   } catch (const Error& error) {
+    innermost = outer_;
     warn(fmt::format("on leaving a StreamScope: {}", error.what()));
   }
-  innermost = outer_;
 }
 
 Timeline::Timeline(const Context& context) : context_(context) {
@@ -75,33 +78,45 @@ CUresult Timeline::mark_tail() {
   return latest_scope_ == 0 ? driver().cuEventRecord(tail_, own_) : CUDA_SUCCESS;
 }
 
-void Timeline::enqueue(const std::function<void(Queue)>& work) {
-  const Activation active(context_);
-  const Scope* scope = current_scope();
-  const Queue queue =
-      scope != nullptr ? Queue{scope->stream_, capture_of(scope->stream_)} : Queue{own_, nullptr};
-  if (queue.capture != nullptr) {
-    // A graph cannot wait for an event from outside, so the host does.
-    check(finish(), "finish earlier work");
-    return work(queue);
-  }
-
+void Timeline::submit(const Scope* scope, const std::function<void(CUstream)>& work) {
+  CUstream stream = scope != nullptr ? scope->stream_ : own_;
   const std::lock_guard lock(mutex_);
   if (const std::uint64_t id = scope != nullptr ? scope->id_ : 0; id != latest_scope_) {
     check(mark_tail(), "order two streams");
-    check(driver().cuStreamWaitEvent(queue.stream, tail_, 0), "order two streams");
+    check(driver().cuStreamWaitEvent(stream, tail_, 0), "order two streams");
     latest_scope_ = id;
   }
   const auto mark = [&] {
-    return scope != nullptr ? driver().cuEventRecord(tail_, queue.stream) : CUDA_SUCCESS;
+    return scope != nullptr ? driver().cuEventRecord(tail_, stream) : CUDA_SUCCESS;
   };
   try {
-    work(queue);
+    work(stream);
   } catch (...) {
     mark();  // part of the work may be on its way
     throw;
   }
   check(mark(), "order two streams");
+}
+
+void Timeline::enqueue(const std::function<void(Queue)>& work) {
+  const Activation active(context_);
+  const Scope* scope = current_scope();
+  if (CUgraph capture = scope != nullptr ? capture_of(scope->stream_) : nullptr) {
+    // A graph cannot wait for an event from outside, so the host does.
+    check(finish(), "finish earlier work");
+    return work({scope->stream_, capture});
+  }
+  submit(scope, [&](CUstream stream) { work({stream, nullptr}); });
+}
+
+void Timeline::enqueue_uncaptured(const std::function<void(CUstream)>& work) {
+  const Activation active(context_);
+  const Scope* scope = current_scope();
+  submit(scope != nullptr && capture_of(scope->stream_) == nullptr ? scope : nullptr, work);
+}
+
+void Timeline::meet_caller() {
+  if (current_scope() != nullptr) enqueue([](Queue) {});
 }
 
 CUresult Timeline::finish() noexcept {

@@ -45,11 +45,19 @@ class Timeline {
   /// Calls `work`, one thread at a time, with a queue that comes after all earlier work.
   void enqueue(const std::function<void(Queue)>& work);
 
+  /// The same for work that must run and not be recorded: during a capture it gets our own stream.
+  void enqueue_uncaptured(const std::function<void(CUstream)>& work);
+
   /// Blocks until all that was enqueued has finished.
   CUresult finish() noexcept;
 
  private:
   const Scope* current_scope() const;
+  /// Null is our own stream.
+  void submit(const Scope* scope, const std::function<void(CUstream)>& work);
+  /// Puts the current scope's stream, if there is one, after our work so far, and our later work
+  /// after what the caller has put on that stream.
+  void meet_caller();
   CUresult mark_tail();
 
   const Context& context_;
