@@ -45,6 +45,7 @@ enum FusejitSimFailure {
   kFusejitSimAllocation,    // cuMemAlloc gives CUDA_ERROR_OUT_OF_MEMORY
   kFusejitSimLaunch,        // cuLaunchKernel gives CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
   kFusejitSimKernelFaults,  // the launch succeeds; running it sets CUDA_ERROR_ILLEGAL_ADDRESS
+  kFusejitSimModuleLoad,    // cuModuleLoadData gives CUDA_ERROR_OUT_OF_MEMORY
 };
 
 void fusejit_sim_read_counters(FusejitSimCounters* counters);
@@ -87,6 +88,9 @@ class Control {
 
   void fail_allocation(int64_t nth = 1, int64_t count = 1) const {
     fail(kFusejitSimAllocation, nth, count);
+  }
+  void fail_module_load(int64_t nth = 1, int64_t count = 1) const {
+    fail(kFusejitSimModuleLoad, nth, count);
   }
   void refuse_launch(int64_t nth = 1, int64_t count = 1) const {
     fail(kFusejitSimLaunch, nth, count);

@@ -107,6 +107,8 @@ CUresult cuModuleLoadData(CUmodule* handle, const void* data) {
     require(data != nullptr, "the image must not be null");
     CUcontext context = current_context();
     check_safe_during_capture();  // it allocates
+    if (driver().planned_failures[kFusejitSimModuleLoad].strikes())
+      throw Error{CUDA_ERROR_OUT_OF_MEMORY};
     Image image = read_image(data);
     Module module = {context, std::make_shared<const std::string>(std::move(image.ptx))};
     const Program program = parse_ptx(*module.ptx);

@@ -196,6 +196,15 @@ TEST_F(Driver, FailsAllocationsOnRequest) {
   EXPECT_EQ(control.counters().live_allocations, 2);
 }
 
+TEST_F(Driver, FailsModuleLoadsOnRequest) {
+  const std::string image = ptx_kernel("");
+  control.fail_module_load();
+  CUmodule module = nullptr;
+  EXPECT_EQ(cuModuleLoadData(&module, image.c_str()), CUDA_ERROR_OUT_OF_MEMORY);
+  load(image);
+  EXPECT_EQ(control.counters().live_modules, 1);
+}
+
 TEST_F(Driver, FailsLaunchesOnRequest) {
   const CUfunction nothing = ptx("");
   control.refuse_launch();
