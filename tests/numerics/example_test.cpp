@@ -172,6 +172,17 @@ TEST(Examples, IntegerOpsAreDefinedEverywhere) {
   });
 }
 
+/// NVRTC 13.0 can negate a byte of a packed word without extending its sign.
+TEST(Examples, NegatedBytesKeepTheirSign) {
+  const auto repeated = [](DType dtype, Real even, Real odd) {
+    return tabulate(dtype, {16}, [&](const Ints& at) { return at[0] % 2 == 0 ? even : odd; });
+  };
+  const Array bytes = repeated(int8, -8, 1);
+  expect_examples({{FORMULA(abs(x)), bytes, kNone, repeated(int8, 8, 1)}});
+  expect_examples({{FORMULA(maximum(x, -x)), bytes, kNone, repeated(int8, 8, 1)}});
+  expect_examples({{FORMULA(-x < 3), bytes, kNone, repeated(bool_, 0, 1)}});
+}
+
 TEST(Examples, OperandsPromote) {
   expect_examples({
       {FORMULA(x * 2.0), f32({3}), kNone, f32({6})},

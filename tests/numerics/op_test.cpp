@@ -16,13 +16,18 @@
 namespace jit::test {
 namespace {
 
+/// Two of the widest vectors and a tail, so that each edge value visits several lanes.
+constexpr std::int64_t kUnaryLength = 131;
+
 class OpsTest : public testing::TestWithParam<DType> {
  protected:
   OpsTest() {
     std::ranges::copy_if(all_ops(), std::back_inserter(ops),
                          [&](const Op& op) { return op.accepts(dtype); });
     // Dense, so that the vector loops run. Triples of all edge values would be too many.
-    for (int arity = 1; arity <= 3; ++arity) {
+    inputs.push_back(tabulate(dtype, {kUnaryLength},
+                              [&](const Ints& at) { return edges[at[0] % edges.size()]; }));
+    for (int arity = 2; arity <= 3; ++arity) {
       const Arrays axes = combinations(dtype, arity < 3 ? edges : notable, arity);
       const Ints shape(arity, std::ssize(axes[0].values));
       for (const Array& axis : axes)
@@ -128,7 +133,8 @@ TEST_P(SameBits, WithOneOperandConstant) {
 
 TEST_P(SameBits, WithAllOperandsConstant) {
   Random random(1);
-  const int cases = exhaustive() ? 100 : 12;
+  // NVRTC takes half a minute over a hundred cases.
+  const int cases = exhaustive() && !on_cuda() ? 100 : 12;
   for (Array& input : inputs) {
     input = tabulate(dtype, {cases}, [&](const Ints&) {
       return random.one_in(2) ? random.pick(edges) : random_value(random, dtype);

@@ -52,6 +52,7 @@ const std::vector<std::string> kExpressions{
     "x y negative -",
     "x negative y negative *",
     "x negative abs",
+    "x x negative maximum",
     "x abs abs",
     "x abs 0 greater_equal",
     "x x * abs",

@@ -42,7 +42,7 @@ std::map<DType, Reals> for_all_dtypes(Reals (*find)(DType)) {
 
 std::vector<DType> dtypes_to_test() {
   if (exhaustive()) return {kDTypes.begin(), kDTypes.end()};
-  return {bool_, int32, uint8, float16, float32, float64};
+  return {bool_, int8, int32, uint8, float16, float32, float64};
 }
 
 const Reals& notable_values(DType dtype) {
