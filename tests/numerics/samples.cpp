@@ -42,6 +42,7 @@ std::map<DType, Reals> for_all_dtypes(Reals (*find)(DType)) {
 
 std::vector<DType> dtypes_to_test() {
   if (exhaustive()) return {kDTypes.begin(), kDTypes.end()};
+  if (on_cuda()) return {int8, uint32, float16, float32, float64};  // NVRTC is slower
   return {bool_, int8, int32, uint8, float16, float32, float64};
 }
 
