@@ -39,7 +39,7 @@ std::string to_string(Device device) {
 std::ostream& operator<<(std::ostream& out, Device device) { return out << to_string(device); }
 
 Target::Target(std::string name) : name_(std::move(name)) {
-  if (name_ == "cpu" || x86_level(*this) > 0 ||
+  if (name_ == "cpu" || x86_level(name_) > 0 ||
       cuda_architecture(*this) >= kOldestCudaArchitecture) {
     return;
   }
@@ -51,10 +51,10 @@ Target Target::cuda(int architecture) { return fmt::format("sm_{}", architecture
 
 int cuda_architecture(const Target& target) { return number_after("sm_", target.name()); }
 
-int x86_level(const Target& target) {
+int x86_level(std::string_view target) {
   constexpr std::array<std::string_view, 4> kLevels{"x86-64", "x86-64-v2", "x86-64-v3",
                                                     "x86-64-v4"};
-  const auto* found = std::ranges::find(kLevels, target.name());
+  const auto* found = std::ranges::find(kLevels, target);
   return found == kLevels.end() ? 0 : static_cast<int>(found - kLevels.begin()) + 1;
 }
 

@@ -16,7 +16,7 @@ inline constexpr std::string_view kCpuOnlyBuild =
 int cuda_architecture(const Target& target);
 
 /// 1 to 4 for the x86-64 levels; 0 for any other target.
-int x86_level(const Target& target);
+int x86_level(std::string_view target);
 
 }  // namespace jit
 

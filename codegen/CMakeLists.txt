@@ -9,6 +9,7 @@ target_precompile_headers(fusejit_codegen PRIVATE ${PROJECT_SOURCE_DIR}/ir/mlir.
 
 if(FUSEJIT_HAS_CUDA)
   target_sources(fusejit_codegen PRIVATE cuda/nvrtc.cpp)
+  set_source_files_properties(cuda/nvrtc.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   target_link_libraries(fusejit_codegen PRIVATE fusejit_cuda_headers)
 else()
   target_sources(fusejit_codegen PRIVATE cuda/absent.cpp)

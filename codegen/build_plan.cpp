@@ -29,7 +29,6 @@ class PlanBuilder {
       add_guard(guard.getSize()[0], guard.getRelation(), 1, guard.getLoc());
     }
     for (const ir::KernelOp kernel : graph_.getOps<ir::KernelOp>()) add_launch(kernel);
-    find_overwritable_inputs();
     return {std::move(plan_), std::move(kernels_)};
   }
 
@@ -52,13 +51,21 @@ class PlanBuilder {
   }
 
   void add_launch(ir::KernelOp op) {
+    const int position = static_cast<int>(plan_.launches.size());
     for (const mlir::Value result : op.getResults()) {
       if (!buffers_.contains(result)) add_buffer(result, ir::Layout::dense);
+      plan_.buffers[buffers_.at(result)].launch = position;
     }
     const Size elements = product(op.domain());
     if (elements == 0) return;
     for (auto read : op.getOps<ir::ReadOp>()) {
       const Sizes& shape = ir::shape_of(read.getSource());
+      if (llvm::isa<mlir::BlockArgument>(read.getSource())) {
+        const bool is_in_step =
+            read.getIndices() == ir::canonical(identity_map(shape.size()), shape);
+        int& free_from = plan_.buffers[buffers_.at(read.getSource())].launch;
+        free_from = std::max(free_from, is_in_step ? position : position + 1);
+      }
       for (const Size& condition : ir::bounds_conditions(read.getIndices(), shape, op.domain())) {
         add_guard(condition, Relation::nonnegative, elements, read.getLoc());
       }
@@ -70,30 +77,6 @@ class PlanBuilder {
       kernels_.push_back({named.name + std::to_string(entry->second), std::move(named.kernel)});
     launch.kernel = entry->second;
     plan_.launches.push_back(std::move(launch));
-  }
-
-  /// An output may take the memory of an input of its own size and shape if the last kernel to read
-  /// that input is an earlier one, or is its own and reads only the element being written.
-  void find_overwritable_inputs() {
-    std::map<std::pair<std::size_t, Sizes>, std::vector<mlir::BlockArgument>> candidates;
-    for (const mlir::BlockArgument input : graph_.getBody()->getArguments()) {
-      const Plan::Buffer& buffer = plan_.buffers[input.getArgNumber()];
-      if (buffer.is_number || !buffer.strides.empty() || graph_.getStridedOutputs()) continue;
-      candidates[{itemsize(buffer.dtype), buffer.shape}].push_back(input);
-    }
-    for (const mlir::Value output : graph_.getBody()->back().getOperands()) {
-      Plan::Buffer& buffer = plan_.buffers[buffers_.at(output)];
-      mlir::Operation* writer = output.getDefiningOp();
-      const Sizes own = ir::canonical(identity_map(buffer.shape.size()), buffer.shape);
-      const auto is_done_in_time = [&](mlir::Operation* read) {
-        if (read->getParentOp() != writer) return read->getParentOp()->isBeforeInBlock(writer);
-        return llvm::cast<ir::ReadOp>(read).getIndices() == own;
-      };
-      for (const mlir::BlockArgument input : candidates[{itemsize(buffer.dtype), buffer.shape}]) {
-        if (llvm::all_of(input.getUsers(), is_done_in_time))
-          buffer.may_overwrite.push_back(input.getArgNumber());
-      }
-    }
   }
 
   ir::GraphOp graph_;

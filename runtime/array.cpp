@@ -9,22 +9,6 @@
 #include "runtime/backend.h"
 
 namespace jit::runtime {
-namespace {
-
-/// From the lowest byte of a tensor that is not empty to just past its highest.
-std::pair<std::uintptr_t, std::uintptr_t> byte_range(const Array& array) {
-  const auto item = static_cast<std::int64_t>(itemsize(array.dtype));
-  auto low = reinterpret_cast<std::uintptr_t>(array.data);
-  if (array.is_dense()) return {low, low + array.dense_bytes()};
-  std::uintptr_t high = low + item;
-  for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
-    const std::int64_t reach = (array.shape[axis] - 1) * array.strides[axis] * item;
-    (reach < 0 ? low : high) += reach;
-  }
-  return {low, high};
-}
-
-}  // namespace
 
 Storage::Storage(std::shared_ptr<Backend> backend, std::size_t bytes)
     : backend_(std::move(backend)), address_(backend_->allocate(bytes)), bytes_(bytes) {}
@@ -79,13 +63,16 @@ std::int64_t Array::element_count() const {
   return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
 }
 
-bool Array::overlaps(const Array& other) const {
-  if (is_number() || other.is_number() || element_count() == 0 || other.element_count() == 0) {
-    return false;
+std::pair<std::uintptr_t, std::uintptr_t> Array::byte_range() const {
+  const auto item = static_cast<std::int64_t>(itemsize(dtype));
+  auto low = reinterpret_cast<std::uintptr_t>(data);
+  if (is_dense()) return {low, low + dense_bytes()};
+  std::uintptr_t high = low + item;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::int64_t reach = (shape[axis] - 1) * strides[axis] * item;
+    (reach < 0 ? low : high) += reach;
   }
-  const auto [low, high] = byte_range(*this);
-  const auto [other_low, other_high] = byte_range(other);
-  return device() == other.device() && low < other_high && other_low < high;
+  return {low, high};
 }
 
 std::size_t checked_bytes(DType dtype, std::span<const std::int64_t> shape) {

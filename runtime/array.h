@@ -62,7 +62,8 @@ struct Array {
 
   std::int64_t element_count() const;
   std::size_t dense_bytes() const { return element_count() * itemsize(dtype); }
-  bool overlaps(const Array& other) const;
+  /// From the lowest byte to just past the highest, if there are any elements.
+  std::pair<std::uintptr_t, std::uintptr_t> byte_range() const;
 
   DType dtype = float32;
   Extents shape{};

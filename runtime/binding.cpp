@@ -19,8 +19,9 @@ Extents evaluate(const Sizes& sizes, std::span<const std::int64_t> symbols) {
 }
 
 std::optional<Mismatch> check_type(const Plan::Buffer& buffer, const Array& array) {
-  const auto kind = [](bool is_number, DType dtype) {
-    if (!is_number) return to_string(dtype);
+  const auto kind = [&](bool is_number, DType dtype) {
+    if (!is_number)
+      return (array.is_number() != buffer.is_number ? "a tensor of " : "") + to_string(dtype);
     return std::string(is_float(dtype) ? "a float" : dtype == bool_ ? "a bool" : "an integer");
   };
   if (array.dtype != buffer.dtype || array.is_number() != buffer.is_number) {
@@ -46,7 +47,7 @@ std::optional<Mismatch> check_sizes(const Plan::Buffer& buffer, const Array& arr
   const bool fits = buffer.strides.empty()
                         ? array.is_dense()
                         : array.all_strides() == evaluate(buffer.strides, symbols);
-  if (!fits) return Mismatch{.text = "is laid out differently in memory", .is_layout = true};
+  if (!fits) return Mismatch{"is laid out differently in memory"};
   return std::nullopt;
 }
 
@@ -141,11 +142,12 @@ std::variant<Binding, Mismatch> bind(const Plan& plan, std::span<const Array* co
   }
   for (const Plan::Guard& guard : plan.guards) {
     if (guard.unless_zero.evaluate(symbols) == 0) continue;
-    const std::int64_t value = guard.size.evaluate(symbols);
-    if (holds(guard.relation, value)) continue;
-    return Mismatch{.text = fmt::format("the size {} is {}, and was taken to be {}", guard.size,
-                                        value, guard.relation),
-                    .op = guard.op};
+    if (holds(guard.relation, guard.size.evaluate(symbols))) continue;
+    Mismatch mismatch{.text = fmt::format("{} must be {}", guard.size, guard.relation),
+                      .op = guard.op};
+    for (const Size::Variable symbol : guard.size.variables())
+      mismatch.symbols[symbol.id] = symbols[symbol.id];
+    return mismatch;
   }
   return bind_symbols(plan, symbols);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <variant>
@@ -36,9 +37,9 @@ struct Mismatch {
   std::string text;
   int input = -1;
   int axis = -1;
-  /// The traced op, if a guard failed.
+  /// If a guard failed, its traced op and the values of its symbols.
   int op = -1;
-  bool is_layout = false;
+  std::map<int, std::int64_t> symbols{};
 };
 
 /// `arguments` are the inputs, followed by the outputs if the Plan takes their strides.

@@ -80,7 +80,7 @@ std::optional<std::filesystem::path> cache_dir() {
 
 void set_cache_dir(const std::string& path) {
   const std::lock_guard lock(guarded().mutex);
-  guarded().cache_dir = path;
+  guarded().cache_dir = path.empty() ? "" : std::filesystem::absolute(path).string();
 }
 
 std::size_t cache_limit() { return cache_bytes; }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/X86TargetParser.h>
@@ -22,7 +23,7 @@ namespace {
 
 std::set<llvm::StringRef> features_of(const Target& target, llvm::StringMap<bool>& host) {
   std::set<llvm::StringRef> features;
-  if (x86_level(target) > 0) {
+  if (x86_level(target.name()) > 0) {
     llvm::SmallVector<llvm::StringRef> listed;
     llvm::X86::getFeaturesForCPU(target.name(), listed);
     return {listed.begin(), listed.end()};
@@ -41,6 +42,10 @@ llvm::TargetMachine* create(const Machine& machine) {
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    // The emitter has hoisted what is worth it. This pass would hoist every constant too, and the
+    // register allocator then takes five times as long on a large kernel, for no faster code.
+    constexpr llvm::StringLiteral option = "disable-machine-licm";
+    llvm::cl::getRegisteredOptions().at(option)->addOccurrence(0, option, "true");
     std::string error;
     const llvm::Target* found = llvm::TargetRegistry::lookupTarget(triple, error);
     if (found == nullptr) bug("{}", error);
@@ -60,7 +65,7 @@ Machine Machine::of(const Target& target) {
   const std::set<llvm::StringRef> features = features_of(target, host);
 
   Machine machine;
-  machine.cpu = x86_level(target) > 0 ? target.name() : llvm::sys::getHostCPUName().str();
+  machine.cpu = x86_level(target.name()) > 0 ? target.name() : llvm::sys::getHostCPUName().str();
   // A hypervisor may hide features that the processor's name implies, so the absent ones are
   // listed.
   std::set<std::string> signed_features;

@@ -22,7 +22,7 @@ template <class T, int N> struct alignas(sizeof(T) * N) Pack { T at[N]; };
 )";
 
 // Each is included if its name occurs in the code.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kHelpers{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kHelpers{{
     {"f16_to_f32",
      R"(f32 f16_to_f32(f16 x) { f32 y; asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x)); return y; })"},
     {"f32_to_f16",
@@ -31,6 +31,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kHelpers{
      R"(bf16 f32_to_bf16(f32 x) { bf16 y; asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(y) : "f"(x)); return y; })"},
     {"opaque_f32", R"(f32 opaque_f32(f32 x) { asm("" : "+f"(x)); return x; })"},
     {"opaque_f64", R"(f64 opaque_f64(f64 x) { asm("" : "+d"(x)); return x; })"},
+    {"opaque_u32", R"(u32 opaque_u32(u32 x) { asm("" : "+r"(x)); return x; })"},
     {"unless_nan",
      R"(auto unless_nan(auto a, auto b, auto result) { return a != a || b != b ? a + b : result; })"},
     // The library's hypot overflows early: for DBL_MAX and anything small, among others.
@@ -123,10 +124,14 @@ std::string spell(const Instruction& instruction, DType source,
   const auto found = kForms.find(prim);
   if (found == kForms.end()) bug("CUDA has no spelling of primitive {}", static_cast<int>(prim));
   const auto operand = [&](std::size_t i) { return i < operands.size() ? operands[i] : ""; };
-  return fmt::format(
+  std::string text = fmt::format(
       fmt::runtime(is_float(source) ? found->second.for_float : found->second.for_integer),
       operand(0), operand(1), operand(2), source == float32 ? "f" : "",
       bit_width(source) == 64 ? "u64" : "u32", source);
+  // NVRTC 13.0 negates a byte inside its pack and then forgets to extend it, unless it is hidden.
+  const bool is_byte_arithmetic =
+      is_integer(dtype) && bit_width(dtype) == 8 && prim <= Prim::multiply;
+  return is_byte_arithmetic ? fmt::format("opaque_u32({})", text) : text;
 }
 
 std::string prelude_for(const std::string& code) {

@@ -55,7 +55,7 @@ void finish(const std::vector<Tensor>& results) {
 void write_first_result(const Subject& subject, const std::string& path) {
   configure({.cache_dir = fs::path(path).parent_path()});
   const std::vector<Tensor> inputs = subject.make_inputs();
-  tools::load_compiler(target_of(default_device()));
+  tools::load_compiler(default_device());
   const Clock::time_point start = Clock::now();
   const Runner runner = subject.prepare(inputs, {});
   finish(runner.step());

@@ -60,7 +60,7 @@ void add_dump(CLI::App& app) {
                      "cpu, x86-64-v3, sm_90, ...; the default device's if left out");
   command.add_option("--format", format)->capture_default_str()->check(CLI::IsMember({"text"}));
   command.callback([] {
-    const Target chosen = target.empty() ? target_of(default_device()) : Target(target);
+    const Target chosen = target.empty() ? Target(default_device()) : Target(target);
     std::cout << find_subject(subject)
                      .compile(chosen, {.name = label_of(subject)})
                      .dump(stages.at(stage));

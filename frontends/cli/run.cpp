@@ -27,6 +27,7 @@ Tensor read_input(const tools::ProgramInput& input, const std::string& text) {
   if (input.shape.empty()) {
     if (text == "true" || text == "false") return text == "true";
     if (auto number = parse_number<std::int64_t>(text)) return *number;
+    if (auto number = parse_number<std::uint64_t>(text)) return *number;
     if (auto number = parse_number<double>(text)) return *number;
   }
   const Tensor tensor = load_npy(text, {}, SourceLine(nullptr));
@@ -65,8 +66,8 @@ void run(const RunOptions& options) {
   if (!options.file.ends_with(".mlir"))
     throw Error(fmt::format("'{}' is not a .mlir file", options.file));
   const std::vector<Tensor> inputs = read_inputs(options);
-  const Program program = tools::compile_mlir(options.file, target_of(default_device()),
-                                              {.name = label_of(options.file)});
+  const Program program =
+      tools::compile_mlir(options.file, Target(default_device()), {.name = label_of(options.file)});
   const std::vector<Tensor> outputs = program.call(inputs, SourceLine(nullptr));
 
   std::error_code error;

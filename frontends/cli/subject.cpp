@@ -26,7 +26,7 @@ Subject file_subject(const std::string& path, std::int64_t symbol_size) {
     return inputs;
   };
   const auto prepare = [=](const std::vector<Tensor>& inputs, const Options& options) {
-    const Program program = compile(target_of(default_device()), options);
+    const Program program = compile(default_device(), options);
     return Runner{[=] { return program.call(inputs); }, [=] { return program.report(); }};
   };
   return {compile, make_inputs, prepare};
@@ -48,7 +48,7 @@ Subject find_subject(const std::string& name, std::int64_t symbol_size) {
 std::string label_of(const std::string& name) { return std::filesystem::path(name).stem(); }
 
 Tensor seeded_normal(const Shape& shape, DType dtype, unsigned seed) {
-  const Tensor host = empty(shape, float32, Device::cpu());
+  const Tensor host = empty(shape, float32, Device::cpu(), SourceLine(nullptr));
   auto* values = static_cast<float*>(host.data());
   const std::int64_t count = host.size().value();
   std::mt19937 generator(seed);

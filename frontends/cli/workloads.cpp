@@ -21,8 +21,7 @@ Subject make_subject(Fn fn, const std::vector<std::vector<std::int64_t>>& shapes
   return {
       .compile =
           [=](const Target& target, const Options& options) {
-            return trace(fn, options)
-                .compile(Spec{float32, {shapes[I].begin(), shapes[I].end()}}..., target);
+            return trace(fn, options).compile(Spec{float32, shapes[I]}..., target);
           },
       .make_inputs = [=] { return std::vector{seeded_normal(shapes[I], float32, I)...}; },
       .prepare =

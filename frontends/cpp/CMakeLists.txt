@@ -1,18 +1,19 @@
 fusejit_layer(frontend
-  SOURCES assumptions.cpp bound_calls.cpp compilation.cpp creation.cpp dim.cpp elementwise.cpp
-          function.cpp indexing.cpp invoke.cpp npy.cpp npy_header.cpp op.cpp print.cpp program.cpp
+  SOURCES aliasing.cpp assumptions.cpp bound_calls.cpp compilation.cpp creation.cpp dim.cpp elementwise.cpp
+          function.cpp function_base.cpp indexing.cpp invoke.cpp npy.cpp npy_header.cpp op.cpp print.cpp program.cpp
           promotion.cpp report.cpp settings.cpp signature.cpp tensor.cpp tools.cpp
           traced_file.cpp tracer.cpp tree.cpp
   USES fusejit_runtime fusejit_passes fusejit_codegen nlohmann_json::nlohmann_json)
 target_include_directories(fusejit_frontend PUBLIC include)
 
 # One shared library that exports only the public API, so it can live beside another LLVM.
-add_library(fusejit SHARED $<TARGET_OBJECTS:fusejit_frontend> $<TARGET_OBJECTS:fusejit_base>)
+add_library(fusejit SHARED immortal.cpp
+  $<TARGET_OBJECTS:fusejit_frontend> $<TARGET_OBJECTS:fusejit_base>)
 add_library(fusejit::jit ALIAS fusejit)
 target_link_libraries(fusejit PRIVATE fusejit_runtime fusejit_passes fusejit_codegen)
 target_link_options(fusejit PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--exclude-libs,ALL
-  LINKER:--as-needed,--no-undefined,-z,pack-relative-relocs,-z,nodelete)
+  LINKER:--wrap=__cxa_atexit,--as-needed,--no-undefined,-z,pack-relative-relocs,-z,nodelete)
 target_compile_features(fusejit PUBLIC cxx_std_20)
 target_include_directories(fusejit PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -7,7 +7,9 @@
 namespace jit::detail {
 namespace {
 
-constexpr std::int64_t kLargeSize = 10007;
+// What a symbol with no value counts as: larger than any real size, so that a question gets the
+// answer that holds for all sizes from some point on.
+constexpr std::int64_t kLargeSize = (std::int64_t{1} << 40) + 1;
 
 }  // namespace
 
@@ -44,6 +46,23 @@ Sizes Assumptions::resolve(const Sizes& sizes) const {
 
 std::int64_t Assumptions::hint(const Size& size) const { return size.evaluate(hints_); }
 
+std::int64_t Assumptions::sign(const Size& size) const {
+  // Products of stand-in sizes may overflow. Smaller ones of the same order still give the sign.
+  for (std::vector<std::int64_t> values = hints_;;) {
+    try {
+      return std::clamp<std::int64_t>(size.evaluate(values), -1, 1);
+    } catch (const Failure&) {
+      bool has_shrunk = false;
+      for (std::size_t id = 0; id < values.size(); ++id) {
+        if (is_known_[id] || values[id] < 1024 + 2 * std::ssize(values)) continue;
+        values[id] = values[id] / 1024 + 1 + static_cast<std::int64_t>(id);
+        has_shrunk = true;
+      }
+      if (!has_shrunk) throw;
+    }
+  }
+}
+
 bool Assumptions::is_known(const Size& size) const {
   return std::ranges::all_of(size.variables(), [&](Size::Variable v) { return is_known_[v.id]; });
 }
@@ -69,8 +88,9 @@ bool Assumptions::try_replace(const Size& zero, SourceLine where) {
 
 bool Assumptions::decide(const Size& unresolved, Relation relation, SourceLine where) {
   const Size size = resolve(unresolved);
-  const bool answer = holds(relation, hint(size));
-  if (size.constant()) return answer;
+  if (size.constant()) return holds(relation, *size.constant());
+  if (relation == Relation::nonnegative && size.is_nonnegative()) return true;
+  const bool answer = holds(relation, sign(size));
 
   Guard fact{size, relation, where};
   if (!answer && relation == Relation::nonnegative) {
@@ -78,18 +98,22 @@ bool Assumptions::decide(const Size& unresolved, Relation relation, SourceLine w
   } else if (!answer) {
     fact.relation = relation == Relation::zero ? Relation::nonzero : Relation::zero;
   }
-  const auto is_same = [&](const Guard& g) {
-    return g.size == fact.size && g.relation == fact.relation;
-  };
-  const bool is_implied = (fact.relation == Relation::nonnegative && fact.size.is_nonnegative()) ||
-                          (fact.relation == Relation::zero && try_replace(fact.size, where)) ||
-                          std::ranges::any_of(guards_, is_same);
-  if (!is_implied) guards_.push_back(fact);
+  if (fact.relation == Relation::zero && try_replace(fact.size, where)) return answer;
+
+  // Of two bounds on one expression, only the tighter is kept.
+  for (Guard& guard : guards_) {
+    const std::optional<std::int64_t> slack = (fact.size - guard.size).constant();
+    if (guard.relation != fact.relation || !slack) continue;
+    if (*slack != 0 && fact.relation != Relation::nonnegative) continue;
+    if (*slack < 0) guard = fact;
+    return answer;
+  }
+  guards_.push_back(fact);
   return answer;
 }
 
 bool Assumptions::require_equal(const Size& a, const Size& b, SourceLine where) {
-  return a == b || (hint(a) == hint(b) && decide(a - b, Relation::zero, where));
+  return a == b || (sign(a - b) == 0 && decide(a - b, Relation::zero, where));
 }
 
 bool Assumptions::require_broadcastable(const Size& size, SourceLine where) {

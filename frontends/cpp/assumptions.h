@@ -31,7 +31,7 @@ class Assumptions {
     SourceLine replaced_at{nullptr};
   };
 
-  /// Without `hint`, as when compiling ahead, the symbol stands for a large size like no other.
+  /// Without `hint`, as when compiling ahead, the symbol stands for a huge size like no other.
   /// Symbols of one name are one symbol.
   Size add_symbol(std::optional<std::int64_t> hint, const std::string& name, bool is_declared);
 
@@ -56,6 +56,7 @@ class Assumptions {
   const std::vector<Guard>& guards() const { return guards_; }
 
  private:
+  std::int64_t sign(const Size& size) const;
   bool try_replace(const Size& zero, SourceLine where);
 
   std::vector<Symbol> symbols_;

@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "base/errors.h"
+#include "base/float_mode.h"
 #include "codegen/build_plan.h"
 #include "codegen/generator.h"
 #include "frontends/cpp/traced_file.h"
@@ -32,6 +33,8 @@ class Stopwatch {
 
 Compilation::Compilation(Recording recording, const Options& options, Target target)
     : recording_(std::move(recording)), options_(options), target_(std::move(target)) {
+  const DefaultFloatMode mode;
+  const os::DelayFork delay;  // LLVM has locks of its own
   Stopwatch watch;
   ir::GraphOp graph = recording_.graph->op();
   for (const ir::Input& input : ir::inputs_of(graph)) input_names_.push_back(input.name);
@@ -62,14 +65,19 @@ Compilation::~Compilation() {
   for (const Capture& capture : captures()) --capture.array.storage->captures;
 }
 
+ir::Graph Compilation::graph_at(Stage stage) const {
+  const passes::Options options{options_.fast_math, options_.fuse};
+  ir::Graph graph = recording_.graph->clone();
+  ir::number_ops(graph.op());
+  if (stage >= Stage::optimized) passes::optimize(graph.op(), options);
+  if (stage >= Stage::fused) passes::fuse(graph.op(), options);
+  graph.verify();
+  return graph;
+}
+
 Plan Compilation::compile() {
   Stopwatch watch;
-  const passes::Options options{options_.fast_math, options_.fuse};
-  const ir::Graph graph = recording_.graph->clone();
-  ir::number_ops(graph.op());
-  passes::optimize(graph.op(), options);
-  passes::fuse(graph.op(), options);
-  graph.verify();
+  const ir::Graph graph = graph_at(Stage::fused);
   watch.lap(phases_.passes);
 
   const std::unique_ptr<codegen::Generator> generator = codegen::generator_for(target_);
@@ -86,13 +94,10 @@ Plan Compilation::compile() {
 std::string Compilation::dump(Stage stage) const {
   if (stage == Stage::plan) return to_string(*plan_);
 
+  const DefaultFloatMode mode;
   const std::lock_guard lock(context_mutex_);
-  const passes::Options options{options_.fast_math, options_.fuse};
-  const ir::Graph graph = recording_.graph->clone();
+  const ir::Graph graph = graph_at(stage);
   if (stage == Stage::traced) attach_small_captures(graph, captures());
-  if (stage >= Stage::optimized) passes::optimize(graph.op(), options);
-  if (stage >= Stage::fused) passes::fuse(graph.op(), options);
-  graph.verify();
   if (stage <= Stage::fused) return graph.text();
 
   const std::unique_ptr<codegen::Generator> generator = codegen::generator_for(target_);

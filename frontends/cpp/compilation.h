@@ -34,6 +34,7 @@ class Compilation {
   std::string dump(Stage stage) const;
 
  private:
+  ir::Graph graph_at(Stage stage) const;
   Plan compile();
   void dump_to_folder(const std::string& folder, const std::string& key) const;
 

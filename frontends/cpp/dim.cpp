@@ -60,7 +60,7 @@ bool ask(const Size& size, Relation relation, SourceLine where) {
 
 template <class Operation>
 auto combine(const Dim& a, const Dim& b, const Operation& operation) {
-  const SourceLine where = Access::where(b.is_symbolic() ? a : b);
+  const SourceLine where = Access::where(Access::symbolic(b) != nullptr ? a : b);
   return located("size", where, [&] { return operation(size_of(a), size_of(b), where); });
 }
 
@@ -72,7 +72,7 @@ Size quotient(const Size& a, const Size& b, SourceLine where) {
 }  // namespace
 
 std::int64_t Dim::value(SourceLine where) const {
-  if (!is_symbolic()) return value_;
+  if (symbolic_ == nullptr) return value_;
   return located("value", where, [&] {
     const Size size = size_of(*this);
     const std::int64_t hint = assumptions().hint(size);
@@ -123,16 +123,26 @@ std::ostream& operator<<(std::ostream& out, const Shape& shape) {
   return out << ']';
 }
 
-Operand::Operand(const Dim& size, SourceLine where) : size_(size), where_(where) {
+Tensor::Tensor(const Dim& size, SourceLine where) {
   const Size expression = located("size", where, [&] { return size_of(size); });
   if (const std::optional<std::int64_t> constant = expression.constant()) {
-    tensor_ = *constant;
+    *this = *constant;
     return;
   }
   detail::Trace::current()->where = where;
   detail::Traced number = detail::Trace::current()->iota(expression, {});
   number.is_weak = true;
-  tensor_ = Access::make(number);
+  *this = Access::make(number);
+}
+
+const Dim& Shape::operator[](Axis axis) const {
+  const std::int64_t rank = std::ssize(*this);
+  return located("shape", axis.where, [&]() -> const Dim& {
+    if (axis.position < -rank || axis.position >= rank) {
+      fail("there is no axis {} among {}", axis.position, rank);
+    }
+    return data()[(axis.position + rank) % rank];
+  });
 }
 
 }  // namespace jit

@@ -69,27 +69,65 @@ Tensor compare_with_infinity(MapKind kind, std::string_view name, const Operand&
     return primitive(MapKind::name, #name, {&a, &b}); \
   }
 
-// clang-format off
-JIT_UNARY(abs) JIT_UNARY(acos) JIT_UNARY(acosh) JIT_UNARY(asin) JIT_UNARY(asinh) JIT_UNARY(atan)
-JIT_UNARY(atanh) JIT_UNARY(bitwise_invert) JIT_UNARY(ceil) JIT_UNARY(cos) JIT_UNARY(cosh)
-JIT_UNARY(erf) JIT_UNARY(exp) JIT_UNARY(expm1) JIT_UNARY(floor) JIT_UNARY(log) JIT_UNARY(log10)
-JIT_UNARY(log1p) JIT_UNARY(log2) JIT_UNARY(negative) JIT_UNARY(round) JIT_UNARY(rsqrt)
-JIT_UNARY(sign) JIT_UNARY(signbit) JIT_UNARY(sin) JIT_UNARY(sinh) JIT_UNARY(sqrt) JIT_UNARY(tan)
-JIT_UNARY(tanh) JIT_UNARY(trunc)
+JIT_UNARY(abs)
+JIT_UNARY(acos)
+JIT_UNARY(acosh)
+JIT_UNARY(asin)
+JIT_UNARY(asinh)
+JIT_UNARY(atan)
+JIT_UNARY(atanh)
+JIT_UNARY(bitwise_invert)
+JIT_UNARY(ceil)
+JIT_UNARY(cos)
+JIT_UNARY(cosh)
+JIT_UNARY(erf)
+JIT_UNARY(exp)
+JIT_UNARY(expm1)
+JIT_UNARY(floor)
+JIT_UNARY(log)
+JIT_UNARY(log10)
+JIT_UNARY(log1p)
+JIT_UNARY(log2)
+JIT_UNARY(negative)
+JIT_UNARY(round)
+JIT_UNARY(rsqrt)
+JIT_UNARY(sign)
+JIT_UNARY(signbit)
+JIT_UNARY(sin)
+JIT_UNARY(sinh)
+JIT_UNARY(sqrt)
+JIT_UNARY(tan)
+JIT_UNARY(tanh)
+JIT_UNARY(trunc)
 
-JIT_BINARY(add) JIT_BINARY(atan2) JIT_BINARY(bitwise_and) JIT_BINARY(bitwise_left_shift)
-JIT_BINARY(bitwise_or) JIT_BINARY(bitwise_right_shift) JIT_BINARY(bitwise_xor) JIT_BINARY(copysign)
-JIT_BINARY(divide) JIT_BINARY(equal) JIT_BINARY(floor_divide) JIT_BINARY(hypot) JIT_BINARY(less)
-JIT_BINARY(less_equal) JIT_BINARY(logaddexp) JIT_BINARY(maximum) JIT_BINARY(minimum)
-JIT_BINARY(multiply) JIT_BINARY(nextafter) JIT_BINARY(not_equal) JIT_BINARY(pow)
-JIT_BINARY(remainder) JIT_BINARY(subtract)
-// clang-format on
+JIT_BINARY(add)
+JIT_BINARY(atan2)
+JIT_BINARY(bitwise_and)
+JIT_BINARY(bitwise_left_shift)
+JIT_BINARY(bitwise_or)
+JIT_BINARY(bitwise_right_shift)
+JIT_BINARY(bitwise_xor)
+JIT_BINARY(copysign)
+JIT_BINARY(divide)
+JIT_BINARY(equal)
+JIT_BINARY(floor_divide)
+JIT_BINARY(hypot)
+JIT_BINARY(less)
+JIT_BINARY(less_equal)
+JIT_BINARY(logaddexp)
+JIT_BINARY(maximum)
+JIT_BINARY(minimum)
+JIT_BINARY(multiply)
+JIT_BINARY(nextafter)
+JIT_BINARY(not_equal)
+JIT_BINARY(pow)
+JIT_BINARY(remainder)
+JIT_BINARY(subtract)
 
 #undef JIT_UNARY
 #undef JIT_BINARY
 
-                                                                    Tensor
-    greater(const Operand& a, const Operand& b) {
+Tensor greater(const Operand& a, const Operand& b) {
   return primitive(MapKind::less, "greater", {&b, &a});
 }
 Tensor greater_equal(const Operand& a, const Operand& b) {

@@ -1,8 +1,5 @@
 #include "frontends/cpp/function.h"
 
-#include <algorithm>
-#include <ranges>
-
 #include "base/errors.h"
 #include "runtime/settings.h"
 
@@ -16,17 +13,6 @@ constexpr std::size_t kSuspiciousCompilations = 16;
 
 Inputs inputs_of(const Call& call) {
   return {call, [&](std::size_t leaf) { return call.leaf_names()[leaf]; }};
-}
-
-Recording record(Trace& trace, const Call& call, const StandIns& inputs, TracedResult& result,
-                 bool strided_outputs) {
-  result = call.invoke(inputs.tensors);
-  trace.where = call.where;
-  try {
-    return trace.finish(std::exchange(result.tensors, {}), strided_outputs);
-  } catch (const Failure& failure) {
-    fail("a result: {}", failure.what());
-  }
 }
 
 }  // namespace
@@ -60,8 +46,9 @@ const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inp
   }
   const double trace_ms = milliseconds(Clock::now() - start);
 
+  std::optional<os::DelayFork> delay(std::in_place);  // from here on, none of the user's code runs
   const auto compilation =
-      std::make_shared<Compilation>(std::move(recording), options_, target_of(device));
+      std::make_shared<Compilation>(std::move(recording), options_, Target(device));
   const Clock::time_point compiled = Clock::now();
   auto code = std::make_shared<Loaded>(compilation, device);
   code->result = std::move(result);
@@ -69,6 +56,8 @@ const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inp
   calls_.note_compilation(compilation, trace_ms, reason);
   calls_.note_load(milliseconds(Clock::now() - compiled));
   history_.add(inputs.arrays);
+  signatures_.push_back(std::move(signature));
+  delay.reset();
 
   if (role_ == Role::user) {
     runtime::log_info(fmt::format("{}: {} for {} in {:.2f} ms{}{}", options_.name,
@@ -76,12 +65,12 @@ const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inp
                                   describe_call(call, inputs.arrays),
                                   milliseconds(Clock::now() - start),
                                   reason.empty() ? "" : ", because ", reason));
-    if (signatures_.size() + 1 == kSuspiciousCompilations) {
+    if (signatures_.size() == kSuspiciousCompilations) {
       runtime::warn(fmt::format("{} has been compiled {} times, lately because {}", options_.name,
                                 kSuspiciousCompilations, reason));
     }
   }
-  return signatures_.emplace_back(std::move(signature));
+  return signatures_.back();
 }
 
 Bound FunctionImpl::bind_or_compile(const Call& call, const Inputs& inputs, Arrays arguments,
@@ -89,7 +78,7 @@ Bound FunctionImpl::bind_or_compile(const Call& call, const Inputs& inputs, Arra
   const auto bound = [&](const Signature& signature, runtime::Binding& binding) {
     return Bound{signature.code, std::move(binding), describe_call(call, inputs.arrays)};
   };
-  const std::lock_guard lock(compile_mutex_);
+  const std::lock_guard lock(tracing_);
 
   // The oldest first, since its sizes are the most static. The reason comes from the newest.
   std::string reason;
@@ -139,6 +128,7 @@ std::shared_ptr<const void> FunctionImpl::run(const Call& call, std::vector<Tens
 void FunctionImpl::run_into(const Call& call, std::span<const Tensor> outputs,
                             const std::string& structure) {
   Inputs inputs = inputs_of(call);
+  if (!inputs.device && !outputs.empty()) inputs.device = outputs[0].device(call.where);
   std::vector<const runtime::Array*> arguments = inputs.arrays;
   if (role_ == Role::strided_copy) arguments.push_back(&array_of(outputs[0]));
   const std::shared_ptr<const Bound> bound = find(call, inputs, arguments);
@@ -148,75 +138,5 @@ void FunctionImpl::run_into(const Call& call, std::span<const Tensor> outputs,
   }
   invoke_into(*bound, call, inputs, options_.donate, outputs);
 }
-
-FunctionBase::FunctionBase(Options options, int parameter_count, SourceLine where) {
-  const auto check = [&](const char* option, int argument) {
-    if (argument >= 0 && argument < parameter_count) return;
-    fail("Options::{} names argument {}, but the function has {}", option, argument,
-         parameter_count);
-  };
-  located("trace", where, [&] {
-    for (const int argument : options.donate) check("donate", argument);
-    for (const SymbolicAxis& axis : options.symbolic_axes) check("symbolic_axes", axis.argument);
-  });
-  impl_ = std::make_shared<FunctionImpl>(std::move(options), FunctionImpl::Role::user);
-}
-
-std::shared_ptr<const void> FunctionBase::run(const Call& call,
-                                              std::vector<Tensor>& results) const {
-  if (Trace::current() == nullptr) {
-    return located(impl_->options().name, call.where, [&] { return impl_->run(call, results); });
-  }
-  std::vector<Tensor> arguments;
-  for (const Call::Leaf& leaf : call.leaves) arguments.push_back(*leaf.tensor);
-  TracedResult inlined = call.invoke(arguments);
-  consume_donated(call, impl_->options().donate);
-  results = std::move(inlined.tensors);
-  return inlined.skeleton;
-}
-
-void FunctionBase::run_into(const Call& call, std::span<const Tensor> outputs,
-                            const std::string& structure) const {
-  located(impl_->options().name, call.where, [&] {
-    if (Trace::current() != nullptr)
-      fail("call_into cannot be traced, since it writes memory; call the function");
-    impl_->run_into(call, outputs, structure);
-  });
-}
-
-Program FunctionBase::compile(const Call& call, const Target& target) const {
-  const Options& options = impl_->options();
-  return located(options.name, call.where, [&] {
-    const Clock::time_point start = Clock::now();
-    Recording recording;
-    {
-      Trace trace(options.name, target.is_cuda() ? Device::cuda() : Device::cpu(), true,
-                  call.where);
-      TracedResult result;
-      recording =
-          record(trace, call, add_inputs(trace, call, options.symbolic_axes, {}), result, false);
-    }
-    std::vector<int> donated;
-    for (int input = 0; input < std::ssize(call.leaves); ++input) {
-      if (std::ranges::count(options.donate, call.leaves[input].argument) > 0)
-        donated.push_back(input);
-    }
-    return make_program(std::move(recording), options, target, donated,
-                        milliseconds(Clock::now() - start));
-  });
-}
-
-std::string FunctionBase::dump(Stage stage, SourceLine where) const {
-  return located("dump", where, [&] {
-    const std::shared_ptr<const Compilation> latest = impl_->calls().latest();
-    if (latest == nullptr)
-      fail("{} has not been called yet; call it, or dump what compile() returns",
-           impl_->options().name);
-    return latest->dump(stage);
-  });
-}
-
-Report FunctionBase::report() const { return impl_->calls().report(); }
-void FunctionBase::reset_report() const { impl_->calls().reset_timings(); }
 
 }  // namespace jit::detail

@@ -49,13 +49,19 @@ class FunctionImpl {
   const Role role_;
   BoundCalls calls_;
 
-  os::Mutex compile_mutex_;  // guards what follows, and lets one thread at a time trace
+  os::Turn tracing_;  // guards what follows, and lets one thread at a time trace
   std::vector<Signature> signatures_;
   SizeHistory history_;
 };
 
+/// What a program keeps of the parameters of the function that it was compiled from.
+struct Parameters {
+  std::vector<int> donated_inputs{};
+  std::string structure{};
+};
+
 /// Compiles a recording ahead of any call.
 Program make_program(Recording recording, const Options& options, const Target& target,
-                     std::vector<int> donated_inputs, double trace_ms);
+                     Parameters parameters, double trace_ms);
 
 }  // namespace jit::detail

@@ -15,6 +15,8 @@ using IndexKind = Access::IndexKind;
 
 // Beyond any size, and far enough from overflow that INT64_MAX can mean "to the end".
 constexpr std::int64_t kFar = std::int64_t{1} << 60;
+// In characters.
+constexpr std::size_t kLongSize = 100;
 
 /// Counts a negative position from the end. The flag says whether it was negative.
 std::pair<Size, bool> from_start(const Dim& dim, const Size& length, SourceLine where) {
@@ -41,21 +43,38 @@ struct Range {
 };
 
 /// As in Python. An end that runs out on the far side only empties the range, so it needs no clamp,
-/// and `x[1:]` and `x[:-1]` get equal sizes. No size needs a guard.
+/// and `x[1:]` and `x[:-1]` get equal sizes.
 Range resolve(const Slice& slice, const Size& length, SourceLine where) {
   if (slice.step == 0) fail("a slice's step cannot be 0");
   const std::int64_t step = std::clamp(slice.step, -kFar, kFar);
+
+  // `max(x, 0)` serves every length with no guard, but slices of slices would nest it
+  // exponentially.
+  const auto is_fixed = [](const std::optional<Dim>& dim) {
+    return !dim || Access::symbolic(*dim) == nullptr;
+  };
+  const bool stays_small =
+      is_fixed(slice.start) && is_fixed(slice.stop) && to_string(length).size() < kLongSize;
+  const auto excess = [&](const Size& a, const Size& b) {
+    if (stays_small) return positive_part(a - b);
+    return assumptions().decide(a - b, Relation::nonnegative, where) ? a - b : 0;
+  };
   const auto end = [&](const std::optional<Dim>& dim, const Size& edge, bool is_low) {
     if (!dim) return edge;
     const auto [position, was_negative] = from_start(*dim, length, where);
-    if (is_low) return was_negative ? max(position, edge) : position;
-    return was_negative ? position : min(edge, position);
+    if (is_low) return was_negative ? edge + excess(position, edge) : position;
+    if (was_negative) return position;
+    // Both are the minimum: one names the length once, the other guards that the end is within it.
+    return stays_small ? position - excess(position, edge) : edge - excess(edge, position);
   };
   const Size first = step > 0 ? end(slice.start, 0, true) : end(slice.start, length - 1, false);
   const Size stop = step > 0 ? end(slice.stop, length, false) : end(slice.stop, -1, true);
-  const Size distance = positive_part(step > 0 ? stop - first : first - stop);
+  const Size distance = step > 0 ? excess(stop, first) : excess(first, stop);
   const Size count = floor_div(distance + std::abs(step) - 1, std::abs(step));
-  return {first, count == 0 || count == 1 ? 1 : step, count};
+  // A step that is never taken must not make a stride overflow.
+  const bool is_taken = (!count.constant() && std::abs(step) <= INT32_MAX) ||
+                        assumptions().decide(count - 2, Relation::nonnegative, where);
+  return {first, is_taken ? step : 1, count};
 }
 
 }  // namespace

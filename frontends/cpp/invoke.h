@@ -40,7 +40,7 @@ struct Bound {
 
 /// A call's tensors, checked to have values and to be on one device.
 struct Inputs {
-  Inputs(const Call& call, const std::function<std::string(std::size_t)>& name_of);
+  Inputs(const Arguments& call, const std::function<std::string(std::size_t)>& name_of);
 
   std::vector<const runtime::Array*> arrays;
   /// Nothing if they are all numbers.
@@ -49,13 +49,10 @@ struct Inputs {
 };
 
 /// `donated` lists the positions of arguments.
-std::vector<Tensor> invoke(const Bound& bound, const Call& call, Inputs& inputs,
+std::vector<Tensor> invoke(const Bound& bound, const Arguments& call, Inputs& inputs,
                            std::span<const int> donated);
 
-void invoke_into(const Bound& bound, const Call& call, Inputs& inputs, std::span<const int> donated,
-                 std::span<const Tensor> outputs);
-
-/// Empties the handles that were moved into donated arguments.
-void consume_donated(const Call& call, std::span<const int> donated);
+void invoke_into(const Bound& bound, const Arguments& call, Inputs& inputs,
+                 std::span<const int> donated, std::span<const Tensor> outputs);
 
 }  // namespace jit::detail

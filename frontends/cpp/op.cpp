@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "frontends/cpp/function.h"
 #include "ir/index_map.h"
+#include "runtime/os/os.h"
 
 namespace jit::detail {
 namespace {
@@ -45,9 +46,10 @@ class EagerCall final : public Call {
 
 FunctionImpl& eager_function(std::string_view name,
                              FunctionImpl::Role role = FunctionImpl::Role::eager_op) {
-  static os::Mutex mutex;
+  static auto& mutex = *new os::Mutex;
   const std::lock_guard lock(mutex);
-  static std::map<std::string_view, FunctionImpl> functions;
+  static auto& functions = *new std::map<std::string_view, FunctionImpl>;
+  if (functions.empty()) os::at_exit([] { functions.clear(); });  // to unload their GPU code
   const auto found = functions.find(name);
   if (found != functions.end()) return found->second;
   return functions.try_emplace(name, Options{.name = std::string(name)}, role).first->second;

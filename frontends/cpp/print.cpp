@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "base/errors.h"
+#include "base/float_mode.h"
 #include "frontends/cpp/op.h"
 #include "runtime/backend.h"
 
@@ -39,6 +40,7 @@ void print(std::string& out, const runtime::Array& array, std::size_t axis, std:
 }
 
 std::string text_of(const Tensor& tensor) {
+  const DefaultFloatMode mode;
   if (detail::Access::get<detail::Traced>(tensor) != nullptr) {
     const Sizes shape = detail::shape_of(tensor);
     return fmt::format("traced({}{})", tensor.dtype(), to_string(shape));

@@ -1,4 +1,5 @@
 #include <deque>
+#include <sstream>
 
 #include "base/errors.h"
 #include "frontends/cpp/function.h"
@@ -9,11 +10,11 @@ namespace detail {
 namespace {
 
 /// A program's arguments, each converted if that makes it what the Plan takes.
-class ProgramCall final : public Call {
+class ProgramCall : public Arguments {
  public:
   ProgramCall(const Compilation& compilation, const std::vector<Tensor>& inputs, bool movable,
               SourceLine line)
-      : Call(line) {
+      : Arguments{line} {
     const Plan& plan = *compilation.plan();
     const std::size_t expected = plan.input_count - compilation.captures().size();
     if (Trace::current() != nullptr)
@@ -42,13 +43,6 @@ class ProgramCall final : public Call {
     }
   }
 
-  TracedResult invoke(std::span<const Tensor> /*inputs*/) const override {
-    bug("a program is never traced");
-  }
-  std::vector<std::string> leaf_names() const override {
-    bug("a program's names are in its compilation");
-  }
-
  private:
   std::optional<Tensor> convert(const Tensor& tensor, const runtime::Array& array,
                                 const Plan::Buffer& buffer) const {
@@ -71,18 +65,17 @@ class ProgramCall final : public Call {
 
 class ProgramImpl {
  public:
-  ProgramImpl(std::shared_ptr<const Compilation> compiled, std::string label,
-              std::vector<int> donated_inputs)
+  ProgramImpl(std::shared_ptr<const Compilation> compiled, std::string label, Parameters passed)
       : compilation(std::move(compiled)),
         name(std::move(label)),
-        donated(std::move(donated_inputs)),
+        parameters(std::move(passed)),
         calls(name) {}
 
-  Inputs inputs_of(const Call& call) const {
+  Inputs inputs_of(const Arguments& call) const {
     return {call, [&](std::size_t input) { return compilation->input_names()[input]; }};
   }
 
-  std::shared_ptr<const Bound> find(const Call& call, Inputs& inputs) {
+  std::shared_ptr<const Bound> find(const Arguments& call, Inputs& inputs) {
     const std::string key = call_key("", *inputs.device, inputs.arrays);
     if (std::shared_ptr<const Bound> bound = calls.find(key)) return bound;
     const std::shared_ptr<const Loaded> code = load(*inputs.device);
@@ -96,7 +89,7 @@ class ProgramImpl {
 
   const std::shared_ptr<const Compilation> compilation;
   const std::string name;
-  const std::vector<int> donated;
+  const Parameters parameters;
   BoundCalls calls;
 
  private:
@@ -116,10 +109,10 @@ class ProgramImpl {
 };
 
 Program make_program(Recording recording, const Options& options, const Target& target,
-                     std::vector<int> donated_inputs, double trace_ms) {
-  const Target resolved = target == Target::cpu() ? target_of(Device::cpu()) : target;
+                     Parameters parameters, double trace_ms) {
+  const Target resolved = target == Target::cpu() ? Target(Device::cpu()) : target;
   const auto compilation = std::make_shared<Compilation>(std::move(recording), options, resolved);
-  auto impl = std::make_shared<ProgramImpl>(compilation, options.name, std::move(donated_inputs));
+  auto impl = std::make_shared<ProgramImpl>(compilation, options.name, std::move(parameters));
   impl->calls.note_compilation(compilation, trace_ms, "");
   return Access::make(std::move(impl));
 }
@@ -131,8 +124,22 @@ std::vector<Tensor> Program::call(detail::Argument<std::vector<Tensor>> tensors,
   return located(impl_->name, where, [&] {
     const detail::ProgramCall call(*impl_->compilation, tensors.get(), tensors.movable(), where);
     detail::Inputs inputs = impl_->inputs_of(call);
-    return invoke(*impl_->find(call, inputs), call, inputs, impl_->donated);
+    return invoke(*impl_->find(call, inputs), call, inputs, impl_->parameters.donated_inputs);
   });
+}
+
+std::vector<Tensor> Program::call_flattened(const detail::Flattened& arguments) const {
+  // Plain tensors may stand for a tree's leaves. Any other argument must be one that was compiled.
+  located(impl_->name, arguments.where, [&] {
+    std::istringstream compiled(impl_->parameters.structure);
+    std::istringstream passed(arguments.structure);
+    for (std::string tree; std::getline(passed, tree);) {
+      for (std::string known = "_"; known != tree;) {
+        if (!std::getline(compiled, known)) fail("it was not compiled for the argument {}", tree);
+      }
+    }
+  });
+  return call(arguments.tensors, arguments.where);
 }
 
 void Program::call_into(const std::vector<Tensor>& outputs, const std::vector<Tensor>& tensors,

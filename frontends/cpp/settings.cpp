@@ -58,7 +58,7 @@ Device default_device() {
   return code == kCpu ? Device::cpu() : Device::cuda(code);
 }
 
-Target target_of(Device device) { return runtime::backend_for(device)->target(); }
+Target::Target(Device device) : Target(runtime::backend_for(device)->target()) {}
 
 void configure(const Settings& settings, SourceLine where) {
   // These two can fail, and then nothing has changed.

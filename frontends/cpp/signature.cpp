@@ -24,7 +24,7 @@ std::vector<std::size_t> ranks_of(Arrays inputs) {
 Spec spec_of(const Tensor& tensor) {
   if (const auto* spec = Access::get<Spec>(tensor)) return *spec;
   const runtime::Array& array = array_of(tensor);
-  return {array.dtype, {array.shape.begin(), array.shape.end()}};
+  return {array.dtype, array.shape};
 }
 
 /// For each axis, its declaration or null.
@@ -107,7 +107,18 @@ StandIns add_inputs(Trace& trace, const Call& call, std::span<const SymbolicAxis
   return stand_ins;
 }
 
-std::string describe_call(const Call& call, Arrays inputs) {
+Recording record(Trace& trace, const Call& call, const StandIns& inputs, TracedResult& result,
+                 bool strided_outputs) {
+  result = call.invoke(inputs.tensors);
+  trace.where = call.where;
+  try {
+    return trace.finish(std::exchange(result.tensors, {}), strided_outputs);
+  } catch (const Failure& failure) {
+    fail("a result: {}", failure.what());
+  }
+}
+
+std::string describe_call(const Arguments& call, Arrays inputs) {
   std::string text;
   auto next = inputs.begin();
   bool is_quoted = false;

@@ -36,8 +36,12 @@ struct StandIns {
 StandIns add_inputs(Trace& trace, const Call& call, std::span<const SymbolicAxis> declared,
                     const std::vector<bool>& varying);
 
+/// Runs the user's function on the stand-ins, and ends the trace.
+Recording record(Trace& trace, const Call& call, const StandIns& inputs, TracedResult& result,
+                 bool strided_outputs);
+
 /// "(f32[64, 784], true)"
-std::string describe_call(const Call& call, Arrays inputs);
+std::string describe_call(const Arguments& call, Arrays inputs);
 
 /// The first argument that differs between two calls' structures.
 std::string describe_change(const std::string& before, const std::string& after);

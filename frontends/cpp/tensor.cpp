@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/float_mode.h"
 #include "frontends/cpp/op.h"
 #include "frontends/cpp/promotion.h"
 #include "runtime/backend.h"
@@ -115,6 +116,7 @@ Tensor borrow(void* pointer, DType dtype, const Shape& shape, const runtime::Ext
 }  // namespace
 
 Tensor::Tensor(DType dtype, const void* number) {
+  const DefaultFloatMode mode;
   // Few dtypes, so that `1` and `size_t{1}` are one signature.
   const Scalar value = Scalar::load(dtype, number);
   const bool keeps_dtype = dtype == bool_ || (dtype == uint64 && value.as_int64() < 0);
@@ -160,7 +162,7 @@ std::vector<std::int64_t> Tensor::strides(SourceLine where) const {
   return located("strides", where, [&] { return array_of(*this).all_strides(); });
 }
 
-const Tensor& Tensor::wait(SourceLine where) const {
+Tensor Tensor::wait(SourceLine where) const {
   located("wait", where, [&] {
     if (!array_of(*this).is_number()) array_of(*this).storage->backend().wait();
   });
@@ -178,6 +180,7 @@ std::size_t Tensor::readable_size(SourceLine where) const {
 
 void Tensor::read(const char* op, DType dtype, void* out, std::size_t count,
                   SourceLine where) const {
+  const DefaultFloatMode mode;
   located(op, where, [&] {
     const Array& array = array_of(*this);
     if (static_cast<std::size_t>(array.element_count()) != count) {
@@ -222,6 +225,7 @@ Tensor Tensor::to(Device device, SourceLine where) const {
     if (array.is_number()) return asarray({*this, where}, {}, device);
     device = detail::creation_device(device);
     if (array.device() == device) return *this;
+    runtime::backend_for(device);  // fails before anything is copied
 
     // Between two GPUs the data passes through the host.
     Array host = array;

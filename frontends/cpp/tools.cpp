@@ -54,7 +54,7 @@ std::vector<Finding> diagnose() {
        problem.empty() ? fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10) : problem});
   for (int index = 0; const runtime::cuda::Gpu& gpu : gpus) {
     findings.push_back(probe(to_string(Device::cuda(index)), [&] {
-      return fmt::format("{}, {}, {} MiB", gpu.name, target_of(Device::cuda(index)).name(),
+      return fmt::format("{}, {}, {} MiB", gpu.name, Target(Device::cuda(index)).name(),
                          gpu.memory >> 20);
     }));
     ++index;

@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "base/errors.h"
+#include "base/float_mode.h"
 #include "frontends/cpp/tools.h"
 #include "ir/graph.h"
 #include "runtime/backend.h"
@@ -28,6 +29,7 @@ void attach_small_captures(const ir::Graph& graph, std::span<const Capture> capt
 }
 
 Recording read_traced(const std::string& path) {
+  const DefaultFloatMode mode;
   Recording recording{std::make_shared<ir::Graph>(ir::Graph::parse(os::read_file(path), path)), {}};
   ir::GraphOp graph = recording.graph->op();
   if (!graph.getOps<ir::KernelOp>().empty())

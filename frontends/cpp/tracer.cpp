@@ -3,9 +3,11 @@
 #include <atomic>
 
 #include "base/errors.h"
+#include "base/float_mode.h"
 #include "frontends/cpp/op.h"
 #include "frontends/cpp/promotion.h"
 #include "ir/graph.h"
+#include "runtime/os/mutex.h"
 
 namespace jit::detail {
 namespace {
@@ -15,6 +17,11 @@ constinit std::atomic<std::uint64_t> trace_count = 0;
 
 mlir::Value value_of(const Traced& traced) {
   return mlir::Value::getFromOpaquePointer(traced.value);
+}
+
+std::shared_ptr<ir::Graph> make_graph(const std::string& name) {
+  const os::DelayFork delay;  // loading a dialect takes MLIR's global locks
+  return std::make_shared<ir::Graph>(name);
 }
 
 ir::Layout layout_of(const runtime::Array* array) {
@@ -70,7 +77,7 @@ struct Trace::Ir {
 
 Trace::Trace(const std::string& name, std::optional<Device> device, bool is_ahead, SourceLine where)
     : where(where),
-      ir_(std::make_unique<Ir>(std::make_shared<ir::Graph>(name))),
+      ir_(std::make_unique<Ir>(make_graph(name))),
       id_(++trace_count),
       outer_(std::exchange(innermost, this)),
       device_(device),
@@ -157,6 +164,7 @@ Traced Trace::map(MapKind kind, std::span<const Traced> operands) {
 }
 
 Traced Trace::cast(const Traced& x, DType dtype) {
+  const DefaultFloatMode mode;
   const std::optional<Scalar> value =
       x.dtype != dtype ? ir::constant_value(value_of(x)) : std::nullopt;
   if (value) return constant(value->cast(dtype), *x.shape);

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "base/errors.h"
+#include "base/float_mode.h"
 #include "runtime/cpu/image.h"
 #include "runtime/cpu/processor.h"
 #include "runtime/cpu/thread_pool.h"
@@ -72,7 +73,7 @@ class CpuBackend final : public Backend, Pool::Source {
 
   Target target() const override {
     const std::optional<std::string> chosen = os::environment("FUSEJIT_CPU");
-    if (chosen && !chosen->starts_with("x86-64")) {
+    if (chosen && x86_level(*chosen) == 0) {
       fail("FUSEJIT_CPU must be x86-64, or x86-64-v2 to x86-64-v4, got '{}'", *chosen);
     }
     return chosen ? Target(*chosen) : Target::cpu();
@@ -88,7 +89,7 @@ class CpuBackend final : public Backend, Pool::Source {
 
   std::shared_ptr<const Code> load(const Plan& plan) override {
     const Target target(plan.target);
-    if (target.is_cuda() || !supports_x86_level(x86_level(target))) {
+    if (target.is_cuda() || !supports_x86_level(x86_level(plan.target))) {
       fail("code compiled for {} cannot run on this processor, {}", plan.target, name());
     }
     auto code = std::make_shared<CpuCode>();

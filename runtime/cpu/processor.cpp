@@ -10,14 +10,6 @@
 #include <array>
 
 namespace jit::runtime::cpu {
-namespace {
-
-constexpr std::uint32_t kDefaultControl = 0x1f80;
-constexpr std::uint32_t kStatusFlags = 0x3f;
-
-bool is_default(std::uint32_t mode) { return (mode & ~kStatusFlags) == kDefaultControl; }
-
-}  // namespace
 
 std::string processor_name() {
   std::array<unsigned, 13> words{};
@@ -37,13 +29,5 @@ bool supports_x86_level(int level) {
 }
 
 void finish_streaming_stores() { _mm_sfence(); }
-
-DefaultFloatMode::DefaultFloatMode() : saved_(_mm_getcsr()) {
-  if (!is_default(saved_)) _mm_setcsr(kDefaultControl);
-}
-
-DefaultFloatMode::~DefaultFloatMode() {
-  if (!is_default(saved_)) _mm_setcsr(saved_);
-}
 
 }  // namespace jit::runtime::cpu

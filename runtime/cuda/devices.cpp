@@ -55,19 +55,23 @@ Survey take_survey() {
 }
 
 struct Registry {
-  ~Registry() { release_graph_holds(); }
-
   os::Mutex mutex;
   std::map<int, std::shared_ptr<CudaBackend>> backends;
 };
 
 Registry& registry() {
-  static Registry instance;
-  return instance;
+  static Registry* const instance = [] {
+    os::at_exit([] {
+      release_graph_holds();
+      registry().backends.clear();
+    });
+    return new Registry;
+  }();
+  return *instance;
 }
 
 std::shared_ptr<CudaBackend> start(int index) {
-  // The driver comes first, so that it is still there when the registry is destroyed.
+  // The driver comes first, so that it is still there when the registry is emptied.
   const auto& [has_gpu, problem, version, gpus] = survey();
   const std::lock_guard lock(registry().mutex);
   auto& backends = registry().backends;

@@ -30,13 +30,15 @@ class File {
   int descriptor() const { return descriptor_; }
   bool close() { return descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) == 0; }
 
-  bool write_all(std::string_view bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
-      if (written < 0 && errno != EINTR) return false;
-      bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  bool write_all(std::initializer_list<std::string_view> parts) const {
+    for (std::string_view bytes : parts) {
+      while (descriptor_ >= 0 && !bytes.empty()) {
+        const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) return false;
+        bytes.remove_prefix(std::max<ssize_t>(written, 0));
+      }
     }
-    return true;
+    return descriptor_ >= 0;
   }
 
  private:
@@ -74,15 +76,26 @@ std::string read_file(const fs::path& path) {
   }
 }
 
-void replace_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
+void replace_file(const fs::path& wanted, std::initializer_list<std::string_view> parts) {
+  struct stat old{};
+  const bool exists = stat(wanted.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) {
+    if (!File(wanted, O_WRONLY).write_all(parts)) fail_with_errno("write", wanted);
+    return;
+  }
+  std::error_code has_gone;
+  const fs::path linked = exists ? fs::canonical(wanted, has_gone) : fs::path();
+  const fs::path& path = linked.empty() ? wanted : linked;
+
   // Containers that share a folder may also share process ids, hence the clock.
   static std::atomic<unsigned> serial = 0;
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
   const fs::path draft = fmt::format("{}.{}-{}-{:x}.tmp", path.string(), getpid(), serial++, now);
 
   File file(draft, O_WRONLY | O_CREAT | O_EXCL);
-  bool ok = file.descriptor() >= 0;
-  for (const std::string_view part : parts) ok = ok && file.write_all(part);
+  if (file.descriptor() < 0) fail_with_errno("write", path);
+  if (exists) fchmod(file.descriptor(), old.st_mode);
+  const bool ok = file.write_all(parts);
   if (ok && file.close() && rename(draft.c_str(), path.c_str()) == 0) return;
   const int cause = errno;
   unlink(draft.c_str());

@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <cstdlib>
 #include <span>
 #include <vector>
 
@@ -56,6 +57,11 @@ Library Library::open_from_toolkit(const std::string& name, const char* variable
 }
 
 void* Library::address_of(const char* name) const { return dlsym(handle_, name); }
+
+void at_exit(void (*cleanup)()) {
+  on_exit([](int /*status*/, void* function) { reinterpret_cast<void (*)()>(function)(); },
+          reinterpret_cast<void*>(cleanup));
+}
 
 std::string build_id() {
   std::string id;

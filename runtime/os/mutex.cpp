@@ -8,7 +8,7 @@
 namespace jit::os {
 namespace {
 
-// The number of threads that hold a Mutex, or kForking. A waiting fork does not bar newcomers: a
+// The number of threads that delay a fork, or kForking. A waiting fork does not bar newcomers: a
 // holder may be waiting for a helper thread that has yet to take one.
 constexpr int kForking = -1;
 constinit std::atomic<int> holders = 0;
@@ -34,22 +34,42 @@ void after_fork_in_child() {
 [[maybe_unused]] const int registered =
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
 
+void enter() {
+  if (held++ > 0) return;
+  int seen = holders.load(std::memory_order_relaxed);
+  while (seen == kForking || !holders.compare_exchange_weak(seen, seen + 1)) {
+    if (seen == kForking) std::this_thread::yield();
+    seen = holders.load(std::memory_order_relaxed);
+  }
+}
+
+void leave() {
+  if (--held == 0) holders.fetch_sub(1, std::memory_order_release);
+}
+
 }  // namespace
 
+DelayFork::DelayFork() { enter(); }
+DelayFork::~DelayFork() { leave(); }
+
 void Mutex::lock() {
-  if (held++ == 0) {
-    int seen = holders.load(std::memory_order_relaxed);
-    while (seen == kForking || !holders.compare_exchange_weak(seen, seen + 1)) {
-      if (seen == kForking) std::this_thread::yield();
-      seen = holders.load(std::memory_order_relaxed);
-    }
-  }
+  enter();
   mutex_.lock();
 }
 
 void Mutex::unlock() {
   mutex_.unlock();
-  if (--held == 0) holders.fetch_sub(1, std::memory_order_release);
+  leave();
+}
+
+void Turn::lock() {
+  const int now = fork_generation();
+  while (taken_in_.exchange(now) == now) taken_in_.wait(now);
+}
+
+void Turn::unlock() {
+  taken_in_ = kFree;
+  taken_in_.notify_one();
 }
 
 int fork_generation() { return generation.load(std::memory_order_relaxed); }

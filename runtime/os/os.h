@@ -41,7 +41,8 @@ ContainerLimits read_container_limits(const std::filesystem::path& mount,
 std::optional<std::string> environment(const char* name);
 /// Fails with the path and the system's reason.
 std::string read_file(const std::filesystem::path& path);
-/// Readers see the old file or the whole new one, whatever happens meanwhile.
+/// Readers see the old file or the whole new one, whatever happens meanwhile. It follows a link and
+/// keeps the mode; a pipe or a device is simply written.
 void replace_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts);
 /// Creates the folder if need be. Fails if another user owns it or could write to it.
 void make_private_folder(const std::filesystem::path& path);
@@ -71,6 +72,10 @@ class Library {
 
   void* handle_;
 };
+
+/// Runs `cleanup` at exit. The shared library runs no static destructor, so that the user's own may
+/// still use it; what must be given back at exit goes here, and must work if it is used again.
+void at_exit(void (*cleanup)());
 
 /// The linker's hash of the library or program that holds this function.
 std::string build_id();

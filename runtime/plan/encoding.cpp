@@ -19,7 +19,7 @@ namespace jit {
 JIT_SERIALIZE(Size::Variable, kind, id)
 JIT_SERIALIZE(Size::Factor, variable, operands)
 JIT_SERIALIZE(Size::Term, factors, coefficient)
-JIT_SERIALIZE(Plan::Buffer, dtype, shape, strides, is_number, may_overwrite)
+JIT_SERIALIZE(Plan::Buffer, dtype, shape, strides, is_number, launch)
 JIT_SERIALIZE(Plan::Guard, size, relation, unless_zero, op)
 JIT_SERIALIZE(Plan::Module::Import, name, offset)
 JIT_SERIALIZE(Plan::Module, code, imports, is_ptx)

@@ -20,9 +20,9 @@ struct Plan {
     Sizes strides{};
     /// Passed by value instead of by address.
     bool is_number = false;
-    /// For an output, the inputs whose memory it can take: they are dead by then, or read only at
-    /// the index being written.
-    std::vector<int> may_overwrite{};
+    /// For an output, the launch that writes it. For an input, the first launch that may write over
+    /// it: from then on it is dead, or is read only at the index being written.
+    int launch = 0;
   };
 
   struct Guard {
@@ -82,6 +82,14 @@ struct Plan {
   std::vector<Kernel> kernels;
   std::vector<Launch> launches;
 };
+
+/// Whether an output can have the memory of an input. Both count among all buffers.
+inline bool may_overwrite(const Plan& plan, std::size_t output, std::size_t input) {
+  const Plan::Buffer& out = plan.buffers[output];
+  const Plan::Buffer& in = plan.buffers[input];
+  return in.launch <= out.launch && !in.is_number && itemsize(in.dtype) == itemsize(out.dtype) &&
+         in.strides.empty() && out.strides.empty() && in.shape == out.shape;
+}
 
 /// The `plan` stage.
 std::string to_string(const Plan& plan);

@@ -26,8 +26,8 @@ std::string to_string(const Plan& plan) {
     text += fmt::format("  {} {}: {}{}", buffer.is_number ? "number" : "buffer",
                         buffer_name(plan, i++), buffer.dtype, to_string(buffer.shape));
     if (!buffer.strides.empty()) text += " strides " + to_string(buffer.strides);
-    if (!buffer.may_overwrite.empty()) {
-      text += " may overwrite " + buffer_names(plan, buffer.may_overwrite);
+    if (i <= plan.input_count && !buffer.is_number) {
+      text += fmt::format(", free from launch {}", buffer.launch);
     }
     text += '\n';
   }

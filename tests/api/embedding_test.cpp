@@ -56,6 +56,12 @@ TEST(CallInto, WritesTheCallersBuffersAndNothingElse) {
   EXPECT_THAT(floats(memory), ElementsAre(0, 1, 2, 3, 20, 0, 10, 0, 0));
 }
 
+TEST(CallInto, RunsWhereTheOutputsAreIfTheArgumentsAreNumbers) {
+  float value = 0;
+  trace([](Tensor k) { return k * 2; }).call_into(from_blob(&value, float32, {}), 1.5);
+  EXPECT_EQ(value, 3);
+}
+
 TEST(CallInto, OutputsMayOverlapInputsInAnyWay) {
   const int n = 300;
   const Tensor in_place = counting({n});
@@ -149,7 +155,7 @@ TEST_F(Donation, WorksThroughTreesAndPrograms) {
       trace([](std::vector<Tensor> state) { return std::vector{state[0] + 1}; }, {.donate = {0}});
   std::vector<Tensor> state;
   state.push_back(std::move(x));
-  const Program program = step.compile(state, own_target());
+  const Program program = step.compile(state, default_device());
   state = step(std::move(state));
   state = program.call(std::move(state));
   EXPECT_EQ(state[0].data(), memory);

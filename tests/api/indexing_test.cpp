@@ -85,5 +85,10 @@ TEST(Indexing, RefusesBadIndices) {
   EXPECT_THAT(error_of([&] { x[Slice{0, 1, 0}]; }), FailsHere("step cannot be 0"));
 }
 
+TEST(Indexing, AHugeStepOverflowsNothing) {
+  const auto f = trace([](Tensor x) { return x[Slice{{}, {}, INT64_MAX}]; });
+  for (const int rows : {3, 4}) EXPECT_EQ(floats(f(counting({rows, 16}))), floats(counting({16})));
+}
+
 }  // namespace
 }  // namespace jit::test

@@ -110,5 +110,15 @@ TEST_F(Npy, AFailedSaveKeepsTheOldFile) {
   EXPECT_EQ(load_npy(path).item<int>(), 1);
 }
 
+TEST_F(Npy, SavingFollowsALinkAndKeepsTheMode) {
+  namespace fs = std::filesystem;
+  save_npy(path, ones({1}));
+  fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write);
+  fs::create_symlink(path, dir / "link.npy");
+  save_npy(dir / "link.npy", zeros({1}));
+  EXPECT_EQ(load_npy(path).item<int>(), 0);
+  EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
 }  // namespace
 }  // namespace jit::test

@@ -9,7 +9,7 @@ Tensor affine(Tensor x, Tensor bias, Tensor scale) { return x * scale + bias; }
 
 Program compile_affine() {
   return trace(affine, {.name = "affine"})
-      .compile(Spec{float32, {"batch", 2}}, Spec{float32, {2}}, 1.0, own_target());
+      .compile(Spec{float32, {"batch", 2}}, Spec{float32, {2}}, 1.0, default_device());
 }
 
 TEST(Program, ServesEverySizeWithoutCompiling) {
@@ -46,17 +46,17 @@ TEST(Program, RefusesWhatDoesNotFit) {
 TEST(Program, CarriesItsCaptures) {
   const Tensor weights = tensor({2.F, 3.F}, {2}, Device::cpu());
   const Program program =
-      trace([&] { return weights * tensor({1.F, 10.F}); }).compile(own_target());
+      trace([&] { return weights * tensor({1.F, 10.F}); }).compile(default_device());
   EXPECT_THAT(floats(program().at(0)), ElementsAre(2, 30));
   EXPECT_EQ(program().at(0).device(), default_device());
 }
 
 TEST(Program, ChecksItsGuards) {
   const Program program =
-      trace([](Tensor x) { return x[3]; }).compile(Spec{float32, {"n"}}, own_target());
+      trace([](Tensor x) { return x[3]; }).compile(Spec{float32, {"n"}}, default_device());
   EXPECT_EQ(program(counting({4})).at(0).item<int>(), 3);
   EXPECT_THAT(error_of([&] { program(counting({3})); }),
-              AllOf(HasSubstr("s0 is n"), HasSubstr("program_test.cpp")));
+              AllOf(HasSubstr("s0 (n) is 3"), HasSubstr("program_test.cpp")));
 }
 
 TEST(Program, ASymbolHasNoValueAhead) {
@@ -78,6 +78,31 @@ TEST(Program, RunsOnlyOnItsTarget) {
       trace([](Tensor x) { return -x; }).compile(Spec{float32, {1}}, on_cuda() ? "cpu" : "x86-64");
   EXPECT_EQ(program(ones({1}, float32, Device::cpu())).at(0).item<int>(), -1);
   if (on_cuda()) EXPECT_THAT(error_of([&] { program(ones({1})); }), FailsHere("compiled for"));
+}
+
+TEST(Program, TakesASymbolToBeLargeEnough) {
+  const auto f = trace([](Tensor x, Tensor y) {
+    return std::tuple(x[20'000], x[Slice{x.shape()[0] - 16'384}] + ones({16'384}),
+                      zeros({y.size() - 1}));
+  });
+  const Program program =
+      f.compile(Spec{float32, {"n"}}, Spec{float32, {"a", "b", "c", "d", "e"}}, default_device());
+  const std::vector<Tensor> results = program(counting({20'001}), ones({1, 1, 2, 1, 2}));
+  EXPECT_EQ(results.at(0).item<int>(), 20'000);
+  EXPECT_EQ(results.at(1)[-1].item<int>(), 20'001);
+  EXPECT_EQ(results.at(2).size(), 3);
+}
+
+TEST(Program, RefusesAnotherStaticValueOrTree) {
+  using Named = std::map<std::string, Tensor>;
+  const auto f = trace([](Named x, Static<bool> negate) { return negate ? -x["a"] : x["a"]; });
+  const Tensor x = ones({1});
+  const Program p = f.compile({{"a", Spec{float32, x.shape()}}}, true, default_device());
+  const Named a{{"a", x}};
+  const Named b{{"b", x}};
+  for (const auto& y : {p(x), p(a), p(a, Static(true))}) EXPECT_EQ(y.at(0).item<int>(), -1);
+  EXPECT_THAT(error_of([&] { p(a, Static(false)); }), FailsHere("the argument false"));
+  EXPECT_THAT(error_of([&] { p(b); }), FailsHere("not compiled for"));
 }
 
 }  // namespace

@@ -99,7 +99,7 @@ TEST(Sizes, AComparisonGuardsOnlyItsAnswer) {
                        {.symbolic_axes = {{0, 0, "n"}}});
   for (const int n : {5, 9, 4, 1, 7}) EXPECT_EQ(f(zeros({n}))[0].item<int>(), n > 4 ? 1 : -1);
   EXPECT_THAT(f.report().recompile_reasons,
-              ElementsAre(AllOf(HasSubstr("s0 is n"), HasSubstr("sizes_test.cpp"))));
+              ElementsAre(AllOf(HasSubstr("s0 (n) is 4"), HasSubstr("sizes_test.cpp"))));
 }
 
 TEST(Sizes, SizesThatMustAgreeAreGuarded) {
@@ -123,6 +123,33 @@ TEST(Sizes, OutsideATraceTheyAreIntegers) {
   EXPECT_EQ((Dim(-7) % 2).value(), 1);
   EXPECT_THAT(error_of([] { Dim(1) / 0; }), HasSubstr("divided by zero"));
   EXPECT_THAT(error_of([] { Dim(INT64_MAX) + 1; }), FailsHere("overflows"));
+}
+
+TEST(Sizes, AnAxisMayCountFromTheEnd) {
+  const Shape shape = counting({2, 3}).shape();
+  EXPECT_EQ(shape[-1], 3);
+  EXPECT_THAT(error_of([&] { shape[2]; }), FailsHere("no axis 2 among 2"));
+}
+
+TEST(Sizes, SlicesOfSlicesKeepSmallSizes) {
+  const auto f = trace(
+      [](Tensor x) {
+        Tensor tail = x;
+        for (int level = 0; level < 10; ++level) {
+          const Dim half = x.shape()[0] / 2;
+          x = x[Slice{0, half}] + x[Slice{half, 2 * half}];
+          tail = tail[Slice{level - 30}];
+        }
+        return std::pair(x, tail);
+      },
+      {.symbolic_axes = {{0, 0, "n"}}});
+  for (const int n : {1024, 2050}) {
+    const auto [sums, tail] = f(ones({n}));
+    EXPECT_EQ(floats(sums), std::vector<float>(n / 1024, 1024));
+    EXPECT_EQ(tail.size(), 21);
+  }
+  EXPECT_EQ(f.report().compilations, 1);
+  EXPECT_LT(f.dump(Stage::traced).size(), 50'000U);
 }
 
 }  // namespace

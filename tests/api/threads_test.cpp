@@ -3,6 +3,7 @@
 #include <xmmintrin.h>
 
 #include <atomic>
+#include <cmath>
 #include <thread>
 
 #include "support/support.h"
@@ -62,6 +63,32 @@ TEST(Threads, TheCallersFloatModeChangesNoBitAndIsKept) {
   EXPECT_TRUE(floats(halved) == std::vector(large(), 0x1p-141F));
 }
 
+TEST(Threads, TheCallersFloatModeChangesNoConstant) {
+  const auto f = trace([] {
+    return std::array{asarray(Tensor(1e-160) * 1e-160, float64), ones({}) * 0.7, 1 / zeros({})};
+  });
+  const unsigned before = _mm_getcsr();
+  _mm_setcsr((before | 0xc040) & ~0x23fU);  // flush, round up, and trap on division by zero
+  const Program program = f.compile(default_device());
+  _mm_setcsr(before);
+  const std::vector<Tensor> results = program();
+  EXPECT_EQ(results.at(0).item<double>(), 1e-160 * 1e-160);
+  EXPECT_EQ(results.at(1).item<float>(), 0.7F);
+  EXPECT_EQ(results.at(2).item<float>(), INFINITY);
+}
+
+TEST(Threads, AThreadLocalsDestructorMayTrace) {
+  struct Late {
+    ~Late() {
+      EXPECT_EQ(trace([](Tensor x) { return x * 19; })(ones({})).item<int>(), 19);
+    }
+  };
+  std::thread([] {
+    thread_local const Late late;
+    trace([](Tensor x) { return x * 18; })(ones({}));
+  }).join();
+}
+
 // CUDA itself does not survive a fork, so these tensors are on the CPU whatever the default.
 TEST(Fork, AChildCompilesAndRunsWhileTheParentsThreadsWereBusy) {
   const auto f = trace([](Tensor x) { return x + 1; });
@@ -81,6 +108,30 @@ TEST(Fork, AChildCompilesAndRunsWhileTheParentsThreadsWereBusy) {
     EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) == 41) << status;
   }
   done = true;
+}
+
+TEST(Fork, DoesNotWaitForAFunctionThatIsBeingTraced) {
+  std::atomic<int> stage = 0;
+  const auto f = trace([&](Tensor x) {
+    if (stage++ == 0) {
+      stage.notify_one();
+      stage.wait(1);
+    }
+    return x + 40;
+  });
+  const Tensor x = ones({1}, float32, Device::cpu());
+  const std::jthread tracing([&] { f(x); });
+  stage.wait(0);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(f(x).item<int>());
+  }
+  ++stage;
+  stage.notify_one();
+  int status = 0;
+  waitpid(child, &status, 0);
+  EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) == 41) << status;
 }
 
 }  // namespace

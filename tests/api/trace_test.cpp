@@ -146,5 +146,34 @@ TEST(Trace, AResultOutlivesItsFunction) {
   EXPECT_THAT(floats(y), ElementsAre(0, 3));
 }
 
+TEST(Trace, AStaticValueStandsWhereItsValueCan) {
+  const auto f =
+      trace([](Static<float> scale, Static<int> n, Static<Shape> shape, Static<std::string> op) {
+        return op == "fill" && n == 2 ? ones(shape) * scale + arange(4)[n] : zeros({n});
+      });
+  EXPECT_THAT(floats(f(0.5F, 2, {1, 2}, "fill")), ElementsAre(2.5, 2.5));
+  EXPECT_THAT(floats(f(0.5F, 1, {1, 2}, "fill")), ElementsAre(0));
+}
+
+struct Reordered {
+  Tensor scale, shift;
+};
+JIT_STRUCT(Reordered, shift, scale)
+
+TEST(Trace, AStructsMembersMayBeListedInAnyOrder) {
+  const auto f = trace([](Reordered r) { return r.scale; });
+  EXPECT_THAT(error_of([&] { f(Reordered{1, {}}); }), HasSubstr("arg0.shift"));
+}
+
+TEST(Trace, InliningChangesNoDtype) {
+  const auto same = trace([](Tensor number) { return number; });
+  const auto scale = [&](Tensor x) { return x * same(0.1); };
+  const Tensor x = ones({1}, float64);
+  EXPECT_EQ(trace(scale)(x).item<double>(), scale(x).item<double>());
+}
+
+// `x[0] = y` would silently change nothing.
+static_assert(!std::is_assignable_v<Tensor, Tensor> && std::is_assignable_v<Tensor&, Tensor>);
+
 }  // namespace
 }  // namespace jit::test

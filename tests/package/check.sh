@@ -11,7 +11,9 @@ mv "$work/installed" "$work/prefix"
 cmake -S "$here" -B "$work/build" -DCMAKE_CXX_COMPILER=g++ -DCMAKE_PREFIX_PATH="$work/prefix"
 cmake --build "$work/build"
 
-"$work/build/user" | grep -E '^-6 -28 -78 -168 add: shapes .* do not broadcast .*user\.cpp:[0-9]+'
+FUSEJIT_DEVICE=cpu "$work/build/user" >"$work/output"
+grep -x 'late 2' "$work/output"
+<"$work/output" grep -E '^-6 -28 -78 -168 add: shapes .* do not broadcast .*user\.cpp:[0-9]+'
 "$work/prefix/bin/fusejit" dump poly | grep -F jit.kernel
 
 refuse() {

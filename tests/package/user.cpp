@@ -7,6 +7,13 @@ struct Pair {
 };
 JIT_STRUCT(Pair, x, scale)
 
+// It is destroyed after main has returned, and must still be able to compile.
+struct Late {
+  ~Late() {
+    std::cout << "late " << (jit::exp(jit::zeros({1})) + jit::ones({1})).item<int>() << '\n';
+  }
+} late;
+
 int main() {
   auto f = jit::trace([](jit::Tensor x) { return x + x * x + x * x * x; });
   auto g = jit::trace(

@@ -44,8 +44,6 @@ Tensor counting(const Shape& shape) {
 
 std::vector<float> floats(const Tensor& x) { return x.to_vector<float>(); }
 
-Target own_target() { return target_of(default_device()); }
-
 TempDir::TempDir() {
   std::string name = std::filesystem::temp_directory_path() / "fusejit-test-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);

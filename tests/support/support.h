@@ -43,9 +43,6 @@ Tensor counting(const Shape& shape);
 
 std::vector<float> floats(const Tensor& x);
 
-/// What to compile ahead for, to run on the default device.
-Target own_target();
-
 /// A folder that is removed with this object.
 class TempDir {
  public:

@@ -38,6 +38,9 @@ class JIT_API Target {
   Target(std::string name);
   Target(const char* name) : Target(std::string(name)) {}
 
+  /// What runs on this machine's `device`.
+  Target(Device device);
+
   static Target cpu() { return {"cpu"}; }
   /// `architecture` is 90 for compute capability 9.0.
   static Target cuda(int architecture);

@@ -34,12 +34,13 @@ TEST(Index, WidensForAFewElementsFarApart) {
 
 /// Runs `body` on the GPU in 64 bits, however small `x` is, and compares it with the usual code.
 void expect_same_when_wide(Tensor (*body)(const Tensor&), const Tensor& x) {
-  const Program usual = trace(body).compile(x, own_target());
+  const Program usual = trace(body).compile(x, Target(default_device()));
   EXPECT_THAT(usual.dump(Stage::source), kIsNarrow);
 
-  const Gpu gpu{.architecture = cuda_architecture(own_target()), .narrow_index_limit = 16};
+  const Gpu gpu{.architecture = cuda_architecture(Target(default_device())),
+                .narrow_index_limit = 16};
   auto [plan, kernels] = lower(usual, gpu);
-  plan.target = own_target().name();
+  plan.target = Target(default_device()).name();
   const auto units = emit_units(*make_generator(gpu), kernels, 1);
   EXPECT_THAT(units.at(0)->source(), kIsWide);
   compile_units(units, plan);

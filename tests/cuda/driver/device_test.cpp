@@ -81,10 +81,10 @@ TEST_F(MixedDevices, InSeparateCallsEachGetTheirCode) {
 
 TEST(AheadOfTime, RefusesCodeForAnotherArchitecture) {
   const Tensor x = counting({8});
-  const std::string other = own_target() == Target("sm_75") ? "sm_90" : "sm_75";
+  const std::string other = Target(default_device()) == Target("sm_75") ? "sm_90" : "sm_75";
   const Program program = poly().compile(Spec{float32, {8}}, other);
-  const std::string cause =
-      "code compiled for " + other + " cannot run on cuda:0, which is " + own_target().name();
+  const std::string cause = "code compiled for " + other + " cannot run on cuda:0, which is " +
+                            Target(default_device()).name();
   EXPECT_THAT(error_of([&] { program(x); }), FailsHere(cause));
 }
 

@@ -68,6 +68,11 @@ JIT_API Tensor arange(const Operand& stop, std::optional<DType> dtype = {},
 JIT_API Tensor arange(const Operand& start, const Operand& stop, const Operand& step = 1,
                       std::optional<DType> dtype = {}, std::optional<Device> device = {});
 
+inline Tensor arange(const Operand& start, const Operand& stop, DType dtype,
+                     std::optional<Device> device = {}) {
+  return arange(start, stop, 1, dtype, device);
+}
+
 JIT_API Tensor linspace(const Operand& start, const Operand& stop, const Dim& num,
                         DType dtype = float32, std::optional<Device> device = {},
                         bool endpoint = true);

@@ -109,5 +109,11 @@ inline Tensor& operator+=(Tensor& a, const Operand& b) { return a = a + b; }
 inline Tensor& operator-=(Tensor& a, const Operand& b) { return a = a - b; }
 inline Tensor& operator*=(Tensor& a, const Operand& b) { return a = a * b; }
 inline Tensor& operator/=(Tensor& a, const Operand& b) { return a = a / b; }
+inline Tensor& operator%=(Tensor& a, const Operand& b) { return a = a % b; }
+inline Tensor& operator&=(Tensor& a, const Operand& b) { return a = a & b; }
+inline Tensor& operator|=(Tensor& a, const Operand& b) { return a = a | b; }
+inline Tensor& operator^=(Tensor& a, const Operand& b) { return a = a ^ b; }
+inline Tensor& operator<<=(Tensor& a, const Operand& b) { return a = a << b; }
+inline Tensor& operator>>=(Tensor& a, const Operand& b) { return a = a >> b; }
 
 }  // namespace jit

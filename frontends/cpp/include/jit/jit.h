@@ -13,6 +13,7 @@
 #include <jit/report.h>
 #include <jit/settings.h>
 #include <jit/shape.h>
+#include <jit/static.h>
 #include <jit/tensor.h>
 #include <jit/trace.h>
 #include <jit/tree.h>

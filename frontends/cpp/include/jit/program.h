@@ -37,8 +37,18 @@ struct JIT_API Spec {
     std::string name;
   };
 
+  /// Its axes, which also convert from a Shape or a vector of integers.
+  struct Axes : std::vector<Axis> {
+    using vector::vector;
+    Axes(const Shape& sizes) {
+      for (const Dim& size : sizes) emplace_back(size.value());
+    }
+    template <std::integral T>
+    Axes(const std::vector<T>& sizes) : vector(sizes.begin(), sizes.end()) {}
+  };
+
   DType dtype = float32;
-  std::vector<Axis> shape{};
+  Axes shape{};
 
   operator Tensor() const;
 };
@@ -47,6 +57,10 @@ struct JIT_API Spec {
 /// error. Its inputs and outputs are the tensors of the function's trees, in order.
 class JIT_API Program {
  public:
+  // There is no move, so a Program is never left empty.
+  Program(const Program&) = default;
+  Program& operator=(const Program&) = default;
+
   /// Inputs can be donated by moving the vector.
   std::vector<Tensor> call(detail::Argument<std::vector<Tensor>> inputs,
                            SourceLine where = SourceLine()) const;
@@ -57,7 +71,7 @@ class JIT_API Program {
   template <class... Rest>
   std::vector<Tensor> operator()(detail::Flattened first, const Rest&... rest) const {
     (first.append(rest), ...);
-    return call(first.tensors, first.where);
+    return call_flattened(first);
   }
   std::vector<Tensor> operator()(SourceLine where = SourceLine()) const { return call({}, where); }
 
@@ -69,6 +83,8 @@ class JIT_API Program {
   friend detail::Access;
 
   explicit Program(std::shared_ptr<detail::ProgramImpl> impl) : impl_(std::move(impl)) {}
+
+  std::vector<Tensor> call_flattened(const detail::Flattened& arguments) const;
 
   std::shared_ptr<detail::ProgramImpl> impl_;
 };

@@ -33,9 +33,6 @@ JIT_API void configure(const Settings& settings, SourceLine where = SourceLine()
 /// Where new tensors go: as configured, else the first usable GPU, else the CPU.
 JIT_API Device default_device();
 
-/// What to compile ahead for, to run on this machine's `device`.
-JIT_API Target target_of(Device device);
-
 /// Returns the pools' free memory to the system.
 JIT_API void release_memory();
 

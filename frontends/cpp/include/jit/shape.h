@@ -7,9 +7,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <jit/error.h>
+#include <jit/static.h>
 
 namespace jit {
 namespace detail {
@@ -25,9 +27,10 @@ class JIT_API Dim {
   template <std::integral T>
   Dim(T value, SourceLine where = SourceLine())
       : value_(static_cast<std::int64_t>(value)), where_(where) {}
+  template <std::integral T>
+  Dim(const Static<T>& value, SourceLine where = SourceLine()) : Dim(*value, where) {}
 
   std::int64_t value(SourceLine where = SourceLine()) const;
-  bool is_symbolic() const { return symbolic_ != nullptr; }
 
  private:
   friend detail::Access;
@@ -46,6 +49,10 @@ JIT_API Dim operator%(const Dim& a, const Dim& b);
 JIT_API bool operator==(const Dim& a, const Dim& b);
 JIT_API bool operator<(const Dim& a, const Dim& b);
 inline Dim operator-(const Dim& a) { return Dim(0) - a; }
+inline Dim& operator+=(Dim& a, const Dim& b) { return a = a + b; }
+inline Dim& operator-=(Dim& a, const Dim& b) { return a = a - b; }
+inline Dim& operator*=(Dim& a, const Dim& b) { return a = a * b; }
+inline Dim& operator/=(Dim& a, const Dim& b) { return a = a / b; }
 inline bool operator!=(const Dim& a, const Dim& b) { return !(a == b); }
 inline bool operator>(const Dim& a, const Dim& b) { return b < a; }
 inline bool operator<=(const Dim& a, const Dim& b) { return !(b < a); }
@@ -53,12 +60,30 @@ inline bool operator>=(const Dim& a, const Dim& b) { return !(a < b); }
 JIT_API std::ostream& operator<<(std::ostream& out, const Dim& dim);
 
 /// A vector of sizes, which also converts from a vector of integers.
-struct Shape : std::vector<Dim> {
+struct JIT_API Shape : std::vector<Dim> {
+  /// A position that notes its line.
+  struct Axis {
+    template <std::integral T>
+    Axis(T position, SourceLine where = SourceLine())
+        : position(static_cast<std::int64_t>(position)), where(where) {}
+
+    std::int64_t position;
+    SourceLine where;
+  };
+
   Shape() = default;
   Shape(std::initializer_list<Dim> sizes) : vector(sizes) {}
   Shape(std::vector<Dim> sizes) : vector(std::move(sizes)) {}
   template <std::integral T>
   Shape(const std::vector<T>& sizes) : vector(sizes.begin(), sizes.end()) {}
+
+  /// A negative axis counts from the end. One that is out of range is an Error.
+  const Dim& operator[](Axis axis) const;
+  Dim& operator[](Axis axis) { return const_cast<Dim&>(std::as_const(*this)[axis]); }
+
+  friend bool operator==(const Shape& a, const Shape& b) {
+    return static_cast<const vector&>(a) == static_cast<const vector&>(b);
+  }
 };
 
 JIT_API std::ostream& operator<<(std::ostream& out, const Shape& shape);

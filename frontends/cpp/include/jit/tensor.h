@@ -25,9 +25,19 @@ class JIT_API Tensor {
   /// An empty handle, to be assigned to. A moved-from or donated tensor is empty too.
   Tensor() = default;
 
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) = default;
+  // Only a named handle can be assigned to: `x[0] = y` would change nothing, so it does not
+  // compile.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & = default;
+
   /// A weakly typed number: it takes the dtype of the tensor that it meets.
   template <Element T>
   Tensor(T number) : Tensor(dtype_of<T>, &number) {}
+
+  /// A size as such a number. A symbolic one stays symbolic.
+  Tensor(const Dim& size, SourceLine where = SourceLine());
 
   DType dtype(SourceLine where = SourceLine()) const;
   Shape shape(SourceLine where = SourceLine()) const;
@@ -42,7 +52,7 @@ class JIT_API Tensor {
   std::vector<std::int64_t> strides(SourceLine where = SourceLine()) const;
 
   /// Blocks until the value is computed.
-  const Tensor& wait(SourceLine where = SourceLine()) const;
+  Tensor wait(SourceLine where = SourceLine()) const;
 
   /// The only element, converted as by `astype`.
   template <Element T>
@@ -89,13 +99,16 @@ class JIT_API Tensor {
 JIT_API std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 
 /// What an op accepts: a tensor, a number or a size. It notes the line where it was written.
-class JIT_API Operand {
+class Operand {
  public:
   Operand(Tensor tensor, SourceLine where = SourceLine())
       : tensor_(std::move(tensor)), where_(where) {}
   template <Element T>
   Operand(T number, SourceLine where = SourceLine()) : tensor_(number), where_(where) {}
-  Operand(const Dim& size, SourceLine where = SourceLine());
+  template <Element T>
+  Operand(const Static<T>& number, SourceLine where = SourceLine()) : Operand(*number, where) {}
+  Operand(const Dim& size, SourceLine where = SourceLine())
+      : tensor_(size, where), size_(size), where_(where) {}
 
  private:
   friend detail::Access;

@@ -19,6 +19,8 @@ class Function;
 template <class Result, class... Parameters>
 class Function<Result(Parameters...)> : public detail::FunctionBase {
   static_assert(!std::is_void_v<Result>, "a traced function must return its results");
+  static_assert(!(std::is_reference_v<Parameters> || ...),
+                "write a Function's parameters without references");
   static_assert(!(std::is_arithmetic_v<Parameters> || ...),
                 "a traced function cannot take a plain number: use jit::Tensor for a value that "
                 "changes between calls, or jit::Static<T> to branch on it");
@@ -28,6 +30,10 @@ class Function<Result(Parameters...)> : public detail::FunctionBase {
   explicit Function(Body body, Options options = {}, SourceLine where = SourceLine())
       : FunctionBase(std::move(options), sizeof...(Parameters), where),
         body_(std::make_shared<Body>(std::move(body))) {}
+
+  // There is no move, so a Function is never left empty.
+  Function(const Function&) = default;
+  Function& operator=(const Function&) = default;
 
   Result operator()(detail::Argument<Parameters>... arguments,
                     SourceLine where = SourceLine()) const {

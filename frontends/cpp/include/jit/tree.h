@@ -16,42 +16,31 @@
 // Arguments and results are trees: tensors and Static values, nested in vectors, arrays, tuples,
 // pairs, maps, optionals and registered structs.
 
-/// Registers a struct. Write it in the struct's namespace, and list all members in their order:
+/// Registers a struct. Write it in the struct's namespace, and list all members:
 ///
 ///     struct Layer { jit::Tensor weight, bias; };
 ///     JIT_STRUCT(Layer, weight, bias)
-#define JIT_STRUCT(Type, ...)                                   \
-  template <class JitSelf>                                      \
-    requires std::is_same_v<std::decay_t<JitSelf>, Type>        \
-  auto jit_members(JitSelf& jit_self) {                         \
-    auto& [__VA_ARGS__] = jit_self;                             \
-    return std::make_pair(#__VA_ARGS__, std::tie(__VA_ARGS__)); \
+#define JIT_STRUCT(Type, ...)                                                            \
+  template <class JitSelf>                                                               \
+    requires std::is_same_v<std::decay_t<JitSelf>, Type>                                 \
+  auto jit_members(JitSelf& jit_self) {                                                  \
+    [[maybe_unused]] auto& [__VA_ARGS__] = jit_self; /* fails if a member is left out */ \
+    return std::make_pair(#__VA_ARGS__,                                                  \
+                          std::tie(JIT_DETAIL_RESCAN(JIT_DETAIL_MEMBERS(__VA_ARGS__)))); \
   }
 
+// Turns `a, b` into `jit_self.a, jit_self.b`. Each rescan takes one more member, up to 64.
+#define JIT_DETAIL_MEMBERS(first, ...) \
+  jit_self.first __VA_OPT__(, JIT_DETAIL_AGAIN JIT_DETAIL_CALL(__VA_ARGS__))
+#define JIT_DETAIL_AGAIN() JIT_DETAIL_MEMBERS
+#define JIT_DETAIL_CALL ()
+#define JIT_DETAIL_RESCAN(...) \
+  JIT_DETAIL_16(JIT_DETAIL_16(JIT_DETAIL_16(JIT_DETAIL_16(__VA_ARGS__))))
+#define JIT_DETAIL_16(...) JIT_DETAIL_4(JIT_DETAIL_4(JIT_DETAIL_4(JIT_DETAIL_4(__VA_ARGS__))))
+#define JIT_DETAIL_4(...) JIT_DETAIL_1(JIT_DETAIL_1(JIT_DETAIL_1(JIT_DETAIL_1(__VA_ARGS__))))
+#define JIT_DETAIL_1(...) __VA_ARGS__
+
 namespace jit {
-
-/// An argument that is part of the signature, so that the function may branch on it: each new
-/// value is traced anew. `T` is a number, an enum, a string, or a tree of those.
-template <class T>
-class Static {
- public:
-  Static() = default;
-  template <class U>
-    requires(std::is_convertible_v<U, T> && !std::is_same_v<std::decay_t<U>, Static>)
-  Static(U&& value) : value_(std::forward<U>(value)) {}
-
-  const T& value() const { return value_; }
-  const T& operator*() const { return value_; }
-  const T* operator->() const { return &value_; }
-  operator const T&() const { return value_; }
-
- private:
-  T value_{};
-};
-
-template <class T>
-Static(T) -> Static<T>;
-Static(const char*) -> Static<std::string>;
 
 namespace detail {
 
@@ -118,6 +107,8 @@ void walk(T& node, const Path& path, std::string& structure, const Visit& visit)
     visit(node, path);
   } else if constexpr (kIsInstance<Node, Static>) {
     walk<true>(node.value(), path, structure, visit);
+  } else if constexpr (InStatic && std::is_same_v<Node, Dim>) {
+    spell(structure, node.value());
   } else if constexpr (std::is_arithmetic_v<Node> || std::is_enum_v<Node> ||
                        std::is_convertible_v<Node, std::string_view>) {
     static_assert(InStatic,
@@ -133,7 +124,7 @@ void walk(T& node, const Path& path, std::string& structure, const Visit& visit)
   } else if constexpr (kIsInstance<Node, std::optional>) {
     structure += node.has_value() ? "some " : "none";
     if (node.has_value()) walk<InStatic>(*node, path, structure, visit);
-  } else if constexpr (kIsInstance<Node, std::vector>) {
+  } else if constexpr (kIsInstance<Node, std::vector> || std::is_same_v<Node, Shape>) {
     structure += '[';
     for (std::size_t i = 0; i < node.size(); ++i) {
       if (i > 0) structure += ", ";
@@ -153,7 +144,8 @@ void walk(T& node, const Path& path, std::string& structure, const Visit& visit)
   } else {
     static_assert(sizeof(T) == 0,
                   "a traced function takes and returns jit::Tensor, jit::Static<T>, and vectors, "
-                  "arrays, tuples, maps and optionals of them; register a struct with JIT_STRUCT");
+                  "arrays, tuples, std::maps and optionals of them; register a struct with "
+                  "JIT_STRUCT, in its namespace");
   }
 }
 

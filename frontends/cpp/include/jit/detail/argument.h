@@ -30,6 +30,10 @@ class Argument {
     requires kIsInstance<Container, std::vector> || kIsInstance<Container, std::map>
   Argument(std::initializer_list<typename Container::value_type> items)
       : own_(std::in_place, items), movable_(true) {}
+  template <class Wrapper = T>
+    requires kIsInstance<Wrapper, Static>
+  Argument(std::initializer_list<typename std::decay_t<decltype(*Wrapper())>::value_type> items)
+      : own_(std::in_place, items) {}
 
   const T& get() const { return value_ != nullptr ? *value_ : *own_; }
   bool movable() const { return movable_; }
@@ -54,11 +58,13 @@ struct Flattened {
     if constexpr (Element<T>) {
       tensors.emplace_back(argument);
     } else {
-      for_each_tensor(argument, [&](const Tensor& tensor) { tensors.push_back(tensor); });
+      walk(argument, {}, structure, [&](const Tensor& x, const Path&) { tensors.push_back(x); });
+      structure += '\n';
     }
   }
 
   std::vector<Tensor> tensors;
+  std::string structure;  // a line for each tree
   SourceLine where;
 };
 

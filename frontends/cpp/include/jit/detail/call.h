@@ -23,27 +23,30 @@ struct TracedResult {
   std::vector<Tensor> tensors;
 };
 
-/// One call, flattened.
-class Call {
- public:
+/// The arguments of one call, flattened.
+struct Arguments {
   struct Leaf {
     const Tensor* tensor;
     int argument;
     bool movable;
   };
 
-  explicit Call(SourceLine where) : where(where) {}
+  SourceLine where;
+  std::vector<Leaf> leaves{};
+  std::string structure{};  // a line for each argument
+  /// Where to run, if that is not left to the tensors.
+  std::optional<Device> device{};
+};
+
+/// Arguments, and the function to trace with them.
+class Call : public Arguments {
+ public:
+  explicit Call(SourceLine where) : Arguments{where} {}
   virtual ~Call() = default;
 
   /// Runs the user's function with `inputs` in place of the leaves.
   virtual TracedResult invoke(std::span<const Tensor> inputs) const = 0;
   virtual std::vector<std::string> leaf_names() const = 0;
-
-  std::vector<Leaf> leaves;
-  std::string structure;  // a line for each argument
-  SourceLine where;
-  /// Where to run, if that is not left to the arguments.
-  std::optional<Device> device;
 };
 
 /// The part of a traced function that does not depend on its C++ type.

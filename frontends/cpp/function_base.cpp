@@ -1,0 +1,83 @@
+// What the templates of trace.h call.
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "frontends/cpp/aliasing.h"
+#include "frontends/cpp/function.h"
+
+namespace jit::detail {
+
+FunctionBase::FunctionBase(Options options, int parameter_count, SourceLine where) {
+  const auto check = [&](const char* option, int argument) {
+    if (argument >= 0 && argument < parameter_count) return;
+    fail("Options::{} names argument {}, but the function has {}", option, argument,
+         parameter_count);
+  };
+  located("trace", where, [&] {
+    for (const int argument : options.donate) check("donate", argument);
+    for (const SymbolicAxis& axis : options.symbolic_axes) check("symbolic_axes", axis.argument);
+  });
+  impl_ = std::make_shared<FunctionImpl>(std::move(options), FunctionImpl::Role::user);
+}
+
+std::shared_ptr<const void> FunctionBase::run(const Call& call,
+                                              std::vector<Tensor>& results) const {
+  if (Trace::current() == nullptr) {
+    return located(impl_->options().name, call.where, [&] { return impl_->run(call, results); });
+  }
+  std::vector<Tensor> arguments;
+  for (const Call::Leaf& leaf : call.leaves) arguments.push_back(*leaf.tensor);
+  TracedResult inlined = call.invoke(arguments);
+  consume_donated(call, impl_->options().donate);
+  results = std::move(inlined.tensors);
+  // A result is never weak, whether or not the call is inlined.
+  for (Tensor& result : results) result = asarray({result, call.where});
+  return inlined.skeleton;
+}
+
+void FunctionBase::run_into(const Call& call, std::span<const Tensor> outputs,
+                            const std::string& structure) const {
+  located(impl_->options().name, call.where, [&] {
+    if (Trace::current() != nullptr)
+      fail("call_into cannot be traced, since it writes memory; call the function");
+    impl_->run_into(call, outputs, structure);
+  });
+}
+
+Program FunctionBase::compile(const Call& call, const Target& target) const {
+  const Options& options = impl_->options();
+  return located(options.name, call.where, [&] {
+    const runtime::Clock::time_point start = runtime::Clock::now();
+    Recording recording;
+    {
+      Trace trace(options.name, target.is_cuda() ? Device::cuda() : Device::cpu(), true,
+                  call.where);
+      TracedResult result;
+      recording =
+          record(trace, call, add_inputs(trace, call, options.symbolic_axes, {}), result, false);
+    }
+    Parameters parameters{.structure = call.structure};
+    for (int input = 0; input < std::ssize(call.leaves); ++input) {
+      if (std::ranges::count(options.donate, call.leaves[input].argument) > 0)
+        parameters.donated_inputs.push_back(input);
+    }
+    return make_program(std::move(recording), options, target, parameters,
+                        runtime::milliseconds(runtime::Clock::now() - start));
+  });
+}
+
+std::string FunctionBase::dump(Stage stage, SourceLine where) const {
+  return located("dump", where, [&] {
+    const std::shared_ptr<const Compilation> latest = impl_->calls().latest();
+    if (latest == nullptr)
+      fail("{} has not been called yet; call it, or dump what compile() returns",
+           impl_->options().name);
+    return latest->dump(stage);
+  });
+}
+
+Report FunctionBase::report() const { return impl_->calls().report(); }
+void FunctionBase::reset_report() const { impl_->calls().reset_timings(); }
+
+}  // namespace jit::detail
