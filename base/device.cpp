@@ -52,10 +52,9 @@ Target Target::cuda(int architecture) { return fmt::format("sm_{}", architecture
 int cuda_architecture(const Target& target) { return number_after("sm_", target.name()); }
 
 int x86_level(std::string_view target) {
-  constexpr std::array<std::string_view, 4> kLevels{"x86-64", "x86-64-v2", "x86-64-v3",
-                                                    "x86-64-v4"};
-  const auto* found = std::ranges::find(kLevels, target);
-  return found == kLevels.end() ? 0 : static_cast<int>(found - kLevels.begin()) + 1;
+  constexpr std::array<std::string_view, 4> levels{"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
+  const auto* found = std::ranges::find(levels, target);
+  return found == levels.end() ? 0 : static_cast<int>(found - levels.begin()) + 1;
 }
 
 }  // namespace jit

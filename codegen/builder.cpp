@@ -60,9 +60,9 @@ Value operator-(Value x) { return is_float(x.dtype()) ? apply(Prim::negate, x) :
 
 std::string library_name(const Instruction& call) {
 #define JIT_NAME(name) #name,
-  static constexpr std::array kNames{JIT_LIBRARY_FUNCTIONS(JIT_NAME)};
+  static constexpr std::array names{JIT_LIBRARY_FUNCTIONS(JIT_NAME)};
 #undef JIT_NAME
-  return std::string(kNames.at(call.immediate)) + (call.dtype == float32 ? "f" : "");
+  return std::string(names.at(call.immediate)) + (call.dtype == float32 ? "f" : "");
 }
 
 }  // namespace jit::codegen

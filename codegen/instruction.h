@@ -48,12 +48,11 @@ enum class Prim : std::uint8_t {
 };
 
 // The functions of C's maths library that kernels may call, in f32 or f64.
-#define JIT_LIBRARY_FUNCTIONS(X)                                                                   \
-  X(acos)                                                                                          \
-  X(acosh)                                                                                         \
-  X(asin)                                                                                          \
-  X(asinh) X(atan) X(atan2) X(atanh) X(cos) X(cosh) X(erf) X(exp) X(expm1) X(fmod) X(hypot) X(log) \
-      X(log10) X(log1p) X(log2) X(pow) X(sin) X(sinh) X(tan) X(tanh)
+// clang-format off
+#define JIT_LIBRARY_FUNCTIONS(X)                                                           \
+  X(acos) X(acosh) X(asin) X(asinh) X(atan) X(atan2) X(atanh) X(cos) X(cosh) X(erf) X(exp) \
+  X(expm1) X(fmod) X(hypot) X(log) X(log10) X(log1p) X(log2) X(pow) X(sin) X(sinh) X(tan) X(tanh)
+// clang-format on
 
 #define JIT_ENUMERATOR(name) name,
 enum class LibraryFunction : std::uint8_t { JIT_LIBRARY_FUNCTIONS(JIT_ENUMERATOR) };

@@ -27,8 +27,8 @@ Value f64_to_odd_f32(Value x) {
 
 Value integer_to_odd_f64(Value x) {
   if (bit_width(x.dtype()) < 64) return convert(x, float64);
-  constexpr std::int64_t kExact = std::int64_t{1} << 53;
-  const Value is_large = is_signed_integer(x.dtype()) ? (x >= kExact) | (x < -kExact) : x >= kExact;
+  constexpr std::int64_t exact = std::int64_t{1} << 53;
+  const Value is_large = is_signed_integer(x.dtype()) ? (x >= exact) | (x < -exact) : x >= exact;
   const Value odd = (x | ((x & 0x7ff) + 0x7ff)) & ~std::int64_t{0x7ff};
   return convert(select(is_large, odd, x), float64);
 }

@@ -53,7 +53,7 @@ int main(int argc, char** argv) try {
   const double fused_ms = steady_ms(fused, x);
   const double copy_ms = steady_ms(jit::trace([](jit::Tensor t) { return t; }), x);
   const double unfused_ms = steady_ms(jit::trace(poly<jit::Tensor>, {.fuse = false}), x);
-  std::cout << fused.report() << std::endl;
+  std::cout << fused.report() << '\n';
 
   const double megabytes = 2.0 * sizeof(float) * static_cast<double>(side * side) / 1e6;
   std::printf("fused       %8.2f ms  %6.1f GB/s\n", fused_ms, megabytes / fused_ms);

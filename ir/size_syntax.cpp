@@ -44,9 +44,11 @@ class SizeParser {
     if (++nesting_ > kMaxNesting) fail("a size is nested more than {} deep", kMaxNesting);
     std::optional<Size> value;
     if (mlir::succeeded(parser_.parseOptionalMinus())) {
-      if ((value = factor())) value = 0 - *value;
+      value = factor();
+      if (value) value = 0 - *value;
     } else if (mlir::succeeded(parser_.parseOptionalLParen())) {
-      if ((value = sum()) && parser_.parseRParen()) value.reset();
+      value = sum();
+      if (value && parser_.parseRParen()) value.reset();
     } else if (mlir::succeeded(parser_.parseOptionalKeyword("max"))) {
       value = maximum();
     } else {

@@ -1,5 +1,7 @@
 #include "runtime/executable.h"
 
+#include "base/small_vector.h"
+
 namespace jit::runtime {
 
 Executable::Executable(std::shared_ptr<const Plan> plan, std::shared_ptr<Backend> backend)
@@ -11,8 +13,7 @@ void Executable::run(const Binding& binding, std::span<const Array* const> input
   const auto word = [](const std::byte* address) {
     return reinterpret_cast<std::uintptr_t>(address);
   };
-  std::vector<std::uint64_t> buffers;
-  buffers.reserve(plan_->buffers.size());
+  SmallVector<std::uint64_t> buffers;
   for (const Array* input : inputs) {
     buffers.push_back(input->is_number() ? input->number_bits : word(input->data));
   }

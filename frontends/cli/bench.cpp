@@ -79,6 +79,7 @@ Json measure_first_result(const BenchOptions& options, const TempDir& cache) {
                                  "--",
                                  options.subject};
   std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
 

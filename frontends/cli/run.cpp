@@ -38,6 +38,7 @@ Tensor read_input(const tools::ProgramInput& input, const std::string& text) {
 std::vector<Tensor> read_inputs(const RunOptions& options) {
   const std::vector<tools::ProgramInput> wanted = tools::inputs_of_mlir(options.file, 1);
   std::vector<std::string> names;
+  names.reserve(wanted.size());
   for (const tools::ProgramInput& input : wanted) names.push_back(input.name);
   const std::string hint =
       fmt::format("the inputs of {} are: {}", options.file, fmt::join(names, ", "));

@@ -59,29 +59,25 @@ Report::Steps describe_plan(const Compilation& compilation) {
 
 }  // namespace
 
-std::string call_key(const std::string& structure, Device device, Arrays arguments) {
-  std::string key;
-  key.reserve(structure.size() + 40 * arguments.size() + 16);
-  const auto append = [&](const auto* values, std::size_t count) {
-    key.append(reinterpret_cast<const char*>(values), count * sizeof *values);
+CallKey::CallKey(const std::string& structure, Device device, Arrays arguments) {
+  const auto append = [&](std::int64_t word) {
+    const auto bytes = std::bit_cast<std::array<char, sizeof word>>(word);
+    bytes_.append(bytes.begin(), bytes.end());
   };
-  const std::array<std::int32_t, 2> head{device.is_cpu() ? -1 : device.index(),
-                                         static_cast<std::int32_t>(arguments.size())};
-  append(head.data(), head.size());
+  append(device.is_cpu() ? -1 : device.index());
+  append(std::ssize(arguments));
   for (const runtime::Array* array : arguments) {
-    const std::array<std::size_t, 1> form{static_cast<std::size_t>(array->dtype) |
-                                          array->shape.size() << 8 | array->strides.size() << 16 |
-                                          (array->is_number() ? 1U << 24 : 0)};
-    append(form.data(), 1);
-    append(array->shape.data(), array->shape.size());
-    if (!array->is_dense()) append(array->strides.data(), array->strides.size());
+    append(static_cast<int>(array->dtype) | std::ssize(array->shape) << 8 |
+           std::ssize(array->strides) << 16 | (array->is_number() ? 1 << 24 : 0));
+    std::ranges::for_each(array->shape, append);
+    std::ranges::for_each(array->strides, append);
   }
-  return key += structure;
+  bytes_.append(structure);
 }
 
-std::shared_ptr<const Bound> BoundCalls::find(const std::string& key) {
+std::shared_ptr<const Bound> BoundCalls::find(const CallKey& key) {
   const std::lock_guard lock(mutex_);
-  const auto found = entries_.find(key);
+  const auto found = entries_.find(key.bytes());
   if (found == entries_.end()) return nullptr;
   Entry& entry = found->second;
   ++entry.calls;
@@ -90,9 +86,9 @@ std::shared_ptr<const Bound> BoundCalls::find(const std::string& key) {
   return entry.bound;
 }
 
-std::shared_ptr<const Bound> BoundCalls::insert(const std::string& key, Bound bound) {
+std::shared_ptr<const Bound> BoundCalls::insert(const CallKey& key, Bound bound) {
   const std::lock_guard lock(mutex_);
-  if (entries_.size() >= kMaxEntries && !entries_.contains(key)) {
+  if (entries_.size() >= kMaxEntries && !entries_.contains(key.bytes())) {
     // The half that was called last stays, so that newcomers have time to earn their place.
     const auto worth = [&](const auto& entry) {
       const bool is_recent = clock_ - entry.second.last_call < std::int64_t{kMaxEntries / 2};
@@ -100,7 +96,7 @@ std::shared_ptr<const Bound> BoundCalls::insert(const std::string& key, Bound bo
     };
     entries_.erase(std::ranges::min_element(entries_, {}, worth));
   }
-  Entry& entry = entries_[key];
+  Entry& entry = entries_[std::string(key.bytes())];
   if (entry.bound == nullptr) entry.bound = std::make_shared<Bound>(std::move(bound));
   ++entry.calls;
   entry.last_call = ++clock_;

@@ -1,15 +1,22 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
-#include <unordered_map>
 
 #include "frontends/cpp/invoke.h"
 
 namespace jit::detail {
 
 /// All that decides which code a call runs, and at which sizes.
-std::string call_key(const std::string& structure, Device device, Arrays arguments);
+class CallKey {
+ public:
+  CallKey(const std::string& structure, Device device, Arrays arguments);
+  std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
+
+ private:
+  SmallVector<char> bytes_;
+};
 
 /// The memory cache of a function or a program, and the source of its report. It keeps a bounded
 /// number of bindings: one that is dropped loses its timings, and costs microseconds to make again.
@@ -18,8 +25,8 @@ class BoundCalls {
   explicit BoundCalls(const std::string& name) { totals_.name = name; }
 
   /// Null on a miss.
-  std::shared_ptr<const Bound> find(const std::string& key);
-  std::shared_ptr<const Bound> insert(const std::string& key, Bound bound);
+  std::shared_ptr<const Bound> find(const CallKey& key);
+  std::shared_ptr<const Bound> insert(const CallKey& key, Bound bound);
 
   /// `reason` is empty for the first.
   void note_compilation(std::shared_ptr<const Compilation> compilation, double trace_ms,
@@ -42,7 +49,7 @@ class BoundCalls {
   std::vector<Entry> finished_entries();
 
   os::Mutex mutex_;
-  std::unordered_map<std::string, Entry> entries_;
+  std::map<std::string, Entry, std::less<>> entries_;
   std::int64_t clock_ = 0;
   std::shared_ptr<const Compilation> latest_;
   Report totals_;  // only its name and what concerns compiling

@@ -110,7 +110,7 @@ Bound FunctionImpl::bind_or_compile(const Call& call, const Inputs& inputs, Arra
 std::shared_ptr<const Bound> FunctionImpl::find(const Call& call, Inputs& inputs,
                                                 Arrays arguments) {
   const Device device = inputs.device ? *inputs.device : default_device();
-  const std::string key = call_key(call.structure, device, arguments);
+  const CallKey key(call.structure, device, arguments);
   if (std::shared_ptr<const Bound> bound = calls_.find(key)) return bound;
   std::shared_ptr<const Bound> bound =
       calls_.insert(key, bind_or_compile(call, inputs, arguments, device));
@@ -129,7 +129,7 @@ void FunctionImpl::run_into(const Call& call, std::span<const Tensor> outputs,
                             const std::string& structure) {
   Inputs inputs = inputs_of(call);
   if (!inputs.device && !outputs.empty()) inputs.device = outputs[0].device(call.where);
-  std::vector<const runtime::Array*> arguments = inputs.arrays;
+  std::vector<const runtime::Array*> arguments(inputs.arrays.begin(), inputs.arrays.end());
   if (role_ == Role::strided_copy) arguments.push_back(&array_of(outputs[0]));
   const std::shared_ptr<const Bound> bound = find(call, inputs, arguments);
   if (structure != bound->code->result.structure) {

@@ -27,6 +27,7 @@ std::shared_ptr<const void> FunctionBase::run(const Call& call,
     return located(impl_->options().name, call.where, [&] { return impl_->run(call, results); });
   }
   std::vector<Tensor> arguments;
+  arguments.reserve(call.leaves.size());
   for (const Call::Leaf& leaf : call.leaves) arguments.push_back(*leaf.tensor);
   TracedResult inlined = call.invoke(arguments);
   consume_donated(call, impl_->options().donate);

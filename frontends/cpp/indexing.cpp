@@ -142,6 +142,7 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& axes, std::string_view i
       std::swap(indices[0], indices[1]);
     }
     std::vector<Tensor> grids;
+    grids.reserve(axes.size());
     for (const Tensor& axis : axes)
       grids.push_back(detail::view(axis, {indices[grids.size()]}, detail::sizes_of(shape), where));
     return grids;

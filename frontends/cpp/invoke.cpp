@@ -5,9 +5,9 @@
 #include "frontends/cpp/op.h"
 
 namespace jit::detail {
-namespace {
-
 using runtime::Array;
+
+namespace {
 
 void run(const Bound& bound, Inputs& inputs, std::span<Array> outputs) {
   for (const Array& capture : bound.code->captures) inputs.arrays.push_back(&capture);
@@ -45,15 +45,16 @@ std::string Loaded::explain(const runtime::Mismatch& mismatch) const {
 
 Inputs::Inputs(const Arguments& call, const std::function<std::string(std::size_t)>& name_of)
     : device(call.device) {
-  arrays.reserve(call.leaves.size());
   for (const Arguments::Leaf& leaf : call.leaves) {
+    const Array* array = nullptr;
     try {
-      arrays.push_back(&array_of(*leaf.tensor));
+      array = &array_of(*leaf.tensor);
     } catch (const Failure& failure) {
       fail("{}: {}", name_of(arrays.size()), failure.what());
     }
-    if (arrays.back()->is_number()) continue;
-    const Device own = arrays.back()->device();
+    arrays.push_back(array);
+    if (array->is_number()) continue;
+    const Device own = array->device();
     if (own != device.value_or(own)) {
       fail("mixed devices: {} is on {}, and the rest on {}; move it with .to(device)",
            name_of(arrays.size() - 1), own, *device);

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/small_vector.h"
 #include "frontends/cpp/compilation.h"
 #include "runtime/executable.h"
 
@@ -42,7 +43,7 @@ struct Bound {
 struct Inputs {
   Inputs(const Arguments& call, const std::function<std::string(std::size_t)>& name_of);
 
-  std::vector<const runtime::Array*> arrays;
+  SmallVector<const runtime::Array*> arrays;
   /// Nothing if they are all numbers.
   std::optional<Device> device;
   runtime::Clock::time_point start = runtime::Clock::now();

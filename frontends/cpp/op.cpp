@@ -35,6 +35,7 @@ class EagerCall final : public Call {
 
   std::vector<std::string> leaf_names() const override {
     std::vector<std::string> names;
+    names.reserve(leaves.size());
     for (const Leaf& leaf : leaves) names.push_back(fmt::format("operand {}", leaf.argument));
     return names;
   }

@@ -76,7 +76,7 @@ class ProgramImpl {
   }
 
   std::shared_ptr<const Bound> find(const Arguments& call, Inputs& inputs) {
-    const std::string key = call_key("", *inputs.device, inputs.arrays);
+    const CallKey key("", *inputs.device, inputs.arrays);
     if (std::shared_ptr<const Bound> bound = calls.find(key)) return bound;
     const std::shared_ptr<const Loaded> code = load(*inputs.device);
     auto fit = code->bind(inputs.arrays);

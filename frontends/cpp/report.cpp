@@ -44,7 +44,10 @@ std::string time_text(double ms) {
 std::string amount_text(std::int64_t count, std::string_view unit) {
   auto scaled = static_cast<double>(count);
   std::size_t thousands = 0;
-  for (; scaled >= 999.5; scaled /= 1000) ++thousands;
+  while (scaled >= 999.5) {
+    scaled /= 1000;
+    ++thousands;
+  }
   return fmt::format("{:.3g} {}{}", scaled, std::array{"", "k", "M", "G", "T", "P", "E"}[thousands],
                      unit);
 }

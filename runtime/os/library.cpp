@@ -49,8 +49,9 @@ Library Library::open(const std::string& name) {
 Library Library::open_from_toolkit(const std::string& name, const char* variable) {
   if (const auto path = environment(variable)) return open(*path);
   const std::string home = environment("CUDA_HOME").value_or("/usr/local/cuda");
-  for (const std::string& path : {name, home + "/lib64/" + name, home + "/lib/" + name,
-                                  FUSEJIT_CUDA_LIBRARY_DIR "/" + name}) {
+  for (const std::string& path :
+       {name, fmt::format("{}/lib64/{}", home, name), fmt::format("{}/lib/{}", home, name),
+        FUSEJIT_CUDA_LIBRARY_DIR "/" + name}) {
     if (void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return Library(handle);
   }
   return open(name);  // fails again, now with the reason

@@ -99,7 +99,7 @@ TEST(CallInto, RefusesOutputsThatDoNotFit) {
               HasSubstr("const pointer"));
   EXPECT_THAT(error_of([&] { f.call_into({y}, x); }), FailsHere("arranged as [_]"));
 
-  const Tensor weights = ones({2});
+  Tensor weights = ones({2});
   const auto captor = trace([&] { return weights; });
   captor();
   EXPECT_THAT(refusal(weights), HasSubstr("captured"));

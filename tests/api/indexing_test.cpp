@@ -31,6 +31,7 @@ TEST(Indexing, SlicesAsPythonDoesAtEveryLength) {
   }
   const auto slice_all = [&](Tensor x) {
     std::vector<Tensor> slices;
+    slices.reserve(cases.size());
     for (const auto& [start, stop, step] : cases) slices.push_back(x[Slice{start, stop, step}]);
     return slices;
   };

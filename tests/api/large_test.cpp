@@ -19,6 +19,7 @@ TEST(Large, AChainOfAHundredThousandOps) {
 
 TEST(Large, AThousandInputsAndOutputs) {
   std::vector<Tensor> inputs;
+  inputs.reserve(1000);
   for (int i = 0; i < 1000; ++i) inputs.push_back(tensor({i, 1}));
   const auto sum = trace(
       [](std::vector<Tensor> all) { return std::accumulate(all.begin(), all.end(), Tensor(0)); });

@@ -13,6 +13,7 @@ namespace {
 
 void on_threads(int count, const std::function<void(int)>& work) {
   std::vector<std::jthread> threads;
+  threads.reserve(count);
   for (int id = 0; id < count; ++id) threads.emplace_back(work, id);
 }
 

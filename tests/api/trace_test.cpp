@@ -31,13 +31,13 @@ TEST(Trace, RunsTheBodyOnlyWhenTracing) {
 }
 
 TEST(Trace, TakesAndReturnsTrees) {
-  const auto f = trace(
-      [](const Layer& layer, std::map<std::string, Tensor> inputs, std::optional<Tensor> extra) {
-        Tensor y = inputs.at("x") * layer.weight;
-        for (int i = 0; i < layer.repeats; ++i) y += layer.biases.at(i);
-        return std::tuple(Layer{y, {-y}, 7}, std::array{y + extra.value_or(0)},
-                          std::pair(Static(true), inputs.at("z")));
-      });
+  const auto f = trace([](const Layer& layer, std::map<std::string, Tensor> inputs,
+                          const std::optional<Tensor>& extra) {
+    Tensor y = inputs.at("x") * layer.weight;
+    for (int i = 0; i < layer.repeats; ++i) y += layer.biases.at(i);
+    return std::tuple(Layer{y, {-y}, 7}, std::array{y + extra.value_or(0)},
+                      std::pair(Static(true), inputs.at("z")));
+  });
   const Tensor x = counting({2});
   const auto [layer, array, pair] =
       f(Layer{tensor({2.F}), {x, ones({2})}, 2}, {{"x", x}, {"z", x + 5}}, x);
@@ -66,7 +66,7 @@ TEST(Trace, AHundredNumbersCompileOnce) {
 }
 
 TEST(Trace, AStaticValueIsPartOfTheSignature) {
-  const auto f = trace([](Tensor x, Static<bool> train, Static<std::string> op) {
+  const auto f = trace([](Tensor x, Static<bool> train, const Static<std::string>& op) {
     return (*op == "twice" ? x * 2 : x) + (train ? 1 : 0);
   });
   const Tensor x = tensor({5.F});
@@ -85,7 +85,7 @@ TEST(Trace, StaticValuesDifferByTheirBitsAndBoundaries) {
   EXPECT_LT(divide(ones({}), -0.0).item<float>(), 0);
 
   using Words = std::vector<std::string>;
-  const auto count = trace([](Static<Words> words) { return Tensor(words->size()); });
+  const auto count = trace([](const Static<Words>& words) { return Tensor(words->size()); });
   EXPECT_EQ(count(Words{"a", "b"}).item<int>(), 2);
   EXPECT_EQ(count(Words{R"(a", "b)"}).item<int>(), 1);
 }
@@ -147,10 +147,10 @@ TEST(Trace, AResultOutlivesItsFunction) {
 }
 
 TEST(Trace, AStaticValueStandsWhereItsValueCan) {
-  const auto f =
-      trace([](Static<float> scale, Static<int> n, Static<Shape> shape, Static<std::string> op) {
-        return op == "fill" && n == 2 ? ones(shape) * scale + arange(4)[n] : zeros({n});
-      });
+  const auto f = trace([](Static<float> scale, Static<int> n, const Static<Shape>& shape,
+                          const Static<std::string>& op) {
+    return op == "fill" && n == 2 ? ones(shape) * scale + arange(4)[n] : zeros({n});
+  });
   EXPECT_THAT(floats(f(0.5F, 2, {1, 2}, "fill")), ElementsAre(2.5, 2.5));
   EXPECT_THAT(floats(f(0.5F, 1, {1, 2}, "fill")), ElementsAre(0));
 }
@@ -161,7 +161,7 @@ struct Reordered {
 JIT_STRUCT(Reordered, shift, scale)
 
 TEST(Trace, AStructsMembersMayBeListedInAnyOrder) {
-  const auto f = trace([](Reordered r) { return r.scale; });
+  const auto f = trace([](const Reordered& r) { return r.scale; });
   EXPECT_THAT(error_of([&] { f(Reordered{1, {}}); }), HasSubstr("arg0.shift"));
 }
 

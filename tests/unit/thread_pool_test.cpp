@@ -32,6 +32,7 @@ TEST(ThreadPool, ReallyUsesItsThreads) {
 
 TEST(ThreadPool, ServesSeveralCallers) {
   std::vector<std::jthread> callers;
+  callers.reserve(4);
   for (int i = 0; i < 4; ++i) {
     callers.emplace_back([] {
       for (int round = 0; round < 500; ++round) ASSERT_TRUE(runs_each_chunk_once(3, 17));
