@@ -2,3 +2,6 @@ add_executable(targets targets.cpp)
 target_link_libraries(targets PRIVATE fusejit::jit fmt::fmt Threads::Threads)
 target_compile_definitions(targets PRIVATE FUSEJIT_HAS_CUDA=$<BOOL:${FUSEJIT_HAS_CUDA}>)
 target_compile_options(targets PRIVATE -march=native)  # for the copy that kernels are compared with
+
+add_executable(sweep sweep.cpp)
+target_link_libraries(sweep PRIVATE fusejit::jit fmt::fmt)

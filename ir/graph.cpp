@@ -13,7 +13,7 @@ constexpr int kMaxBracketDepth = 200;
 
 std::shared_ptr<mlir::MLIRContext> make_context() {
   auto context = std::make_shared<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED);
-  context->disableMultithreading();  // the uniquers too, or they keep thread-local caches
+  context->disableMultithreading();  // the uniquers too, which then take no locks
   context->loadDialect<JitDialect>();
   context->printOpOnDiagnostic(false);
   return context;

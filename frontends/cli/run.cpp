@@ -64,7 +64,7 @@ std::vector<Tensor> read_inputs(const RunOptions& options) {
 }  // namespace
 
 void run(const RunOptions& options) {
-  if (!options.file.ends_with(".mlir"))
+  if (!is_mlir_file(options.file))
     throw Error(fmt::format("'{}' is not a .mlir file", options.file));
   const std::vector<Tensor> inputs = read_inputs(options);
   const Program program =

@@ -40,9 +40,15 @@ Subject find_subject(const std::string& name, std::int64_t symbol_size) {
     if (workload.name == name) return workload.subject;
     names.push_back(workload.name);
   }
-  if (name.ends_with(".mlir")) return file_subject(name, symbol_size);
+  if (is_mlir_file(name)) return file_subject(name, symbol_size);
   throw Error(fmt::format("'{}' is neither a .mlir file nor one of the workloads: {}", name,
                           fmt::join(names, ", ")));
+}
+
+bool is_mlir_file(const std::string& name) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return std::ranges::equal(std::filesystem::path(name).extension().string(),
+                            std::string_view(".mlir"), {}, lower);
 }
 
 std::string label_of(const std::string& name) { return std::filesystem::path(name).stem(); }

@@ -26,6 +26,9 @@ struct Subject {
 /// `symbol_size` is what the data of a file gets for each symbolic axis.
 Subject find_subject(const std::string& name, std::int64_t symbol_size = 1);
 
+/// Whether the name ends in ".mlir", in any case.
+bool is_mlir_file(const std::string& name);
+
 /// A file's name without its folder and ending; a workload's name as it is.
 std::string label_of(const std::string& name);
 

@@ -13,7 +13,8 @@ add_library(fusejit::jit ALIAS fusejit)
 target_link_libraries(fusejit PRIVATE fusejit_runtime fusejit_passes fusejit_codegen)
 target_link_options(fusejit PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--exclude-libs,ALL
-  LINKER:--wrap=__cxa_atexit,--as-needed,--no-undefined,-z,pack-relative-relocs,-z,nodelete)
+  LINKER:--wrap=__cxa_atexit,--wrap=__cxa_thread_atexit
+  LINKER:--as-needed,--no-undefined,-z,pack-relative-relocs,-z,nodelete)
 target_compile_features(fusejit PUBLIC cxx_std_20)
 target_include_directories(fusejit PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -105,6 +105,28 @@ TEST_F(Cache, AFolderThatCannotBeWrittenGetsOneWarning) {
   EXPECT_THAT(warnings.seen(), ElementsAre(HasSubstr("not being kept on disk")));
 }
 
+// In a child that is not root, whom no permission stops; so on the CPU.
+TEST_F(Cache, AReadOnlyCacheStillServes) {
+  run(2, {}, Device::cpu());
+  const uid_t user = geteuid() == 0 ? 65534 : geteuid();
+  for (const fs::path& folder : {dir.path(), dir.path() / "plans"})
+    ASSERT_EQ(chown(folder.c_str(), user, -1), 0);
+  fs::permissions(entries().at(0), fs::perms::others_read, fs::perm_options::add);
+  fs::permissions(dir / "plans", fs::perms::owner_write, fs::perm_options::remove);
+  const pid_t child = fork();
+  if (child == 0) {
+    EXPECT_EQ(setuid(user), 0);
+    EXPECT_EQ(run(2, {}, Device::cpu()), "disk");
+    EXPECT_EQ(run(3, {}, Device::cpu()), "miss");
+    EXPECT_THAT(warnings.seen(), ElementsAre(HasSubstr("Permission denied")));
+    _exit(HasFailure() ? 1 : 0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  fs::permissions(dir / "plans", fs::perms::owner_all);
+}
+
 TEST_F(Cache, AFullDiskLeavesNoPartOfAnEntry) {
   rlimit before{};
   getrlimit(RLIMIT_FSIZE, &before);

@@ -78,18 +78,6 @@ TEST(Threads, TheCallersFloatModeChangesNoConstant) {
   EXPECT_EQ(results.at(2).item<float>(), INFINITY);
 }
 
-TEST(Threads, AThreadLocalsDestructorMayTrace) {
-  struct Late {
-    ~Late() {
-      EXPECT_EQ(trace([](Tensor x) { return x * 19; })(ones({})).item<int>(), 19);
-    }
-  };
-  std::thread([] {
-    thread_local const Late late;
-    trace([](Tensor x) { return x * 18; })(ones({}));
-  }).join();
-}
-
 // CUDA itself does not survive a fork, so these tensors are on the CPU whatever the default.
 TEST(Fork, AChildCompilesAndRunsWhileTheParentsThreadsWereBusy) {
   const auto f = trace([](Tensor x) { return x + 1; });

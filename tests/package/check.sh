@@ -8,7 +8,8 @@ export FUSEJIT_CACHE_DIR=$work/cache
 
 cmake --install "$1" --prefix "$work/installed" >/dev/null
 mv "$work/installed" "$work/prefix"
-cmake -S "$here" -B "$work/build" -DCMAKE_CXX_COMPILER=g++ -DCMAKE_PREFIX_PATH="$work/prefix"
+cmake -S "$here" -B "$work/build" -G Ninja \
+  -DCMAKE_CXX_COMPILER=g++ -DCMAKE_PREFIX_PATH="$work/prefix"
 cmake --build "$work/build"
 
 FUSEJIT_DEVICE=cpu "$work/build/user" >"$work/output"
