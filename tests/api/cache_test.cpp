@@ -1,6 +1,8 @@
 // The disk cache. Nothing that happens to it may fail a call.
 
+#include <linux/capability.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -105,17 +107,20 @@ TEST_F(Cache, AFolderThatCannotBeWrittenGetsOneWarning) {
   EXPECT_THAT(warnings.seen(), ElementsAre(HasSubstr("not being kept on disk")));
 }
 
-// In a child that is not root, whom no permission stops; so on the CPU.
+/// Makes permissions bind root too.
+void drop_capabilities() {
+  __user_cap_header_struct self{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  EXPECT_EQ(syscall(SYS_capset, &self, none.data()), 0);
+}
+
+// In a child, since capabilities do not come back; so on the CPU.
 TEST_F(Cache, AReadOnlyCacheStillServes) {
   run(2, {}, Device::cpu());
-  const uid_t user = geteuid() == 0 ? 65534 : geteuid();
-  for (const fs::path& folder : {dir.path(), dir.path() / "plans"})
-    ASSERT_EQ(chown(folder.c_str(), user, -1), 0);
-  fs::permissions(entries().at(0), fs::perms::others_read, fs::perm_options::add);
   fs::permissions(dir / "plans", fs::perms::owner_write, fs::perm_options::remove);
   const pid_t child = fork();
   if (child == 0) {
-    EXPECT_EQ(setuid(user), 0);
+    drop_capabilities();
     EXPECT_EQ(run(2, {}, Device::cpu()), "disk");
     EXPECT_EQ(run(3, {}, Device::cpu()), "miss");
     EXPECT_THAT(warnings.seen(), ElementsAre(HasSubstr("Permission denied")));
