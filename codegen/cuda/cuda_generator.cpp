@@ -2,7 +2,7 @@
 
 #include "codegen/cuda/emit_kernel.h"
 #include "codegen/cuda/nvrtc.h"
-#include "codegen/cuda/spell.h"
+#include "codegen/cuda/prelude.h"
 
 namespace jit::codegen::cuda {
 namespace {
@@ -45,10 +45,15 @@ class CudaGenerator final : public Generator {
   }
 
   Lowering lowering(bool fast_math) const override {
-    return {.contracts = fast_math, .converts_to_bf16 = gpu_.architecture >= 80};
+    // cuBLASLt does not say what its ReLU makes of NaN. On sm_90 it has been seen to keep it.
+    return {.contracts = fast_math,
+            .converts_to_bf16 = gpu_.architecture >= 80,
+            .library_adds_bias = true,
+            .library_has_relu = gpu_.architecture == 90};
   }
 
-  std::unique_ptr<Unit> emit(std::span<const NamedKernel> kernels) const override {
+  std::unique_ptr<Unit> emit(std::span<const NamedKernel> kernels,
+                             std::span<const Plan::Routine> /*routines*/) const override {
     return std::make_unique<CudaUnit>(gpu_, kernels);
   }
 

@@ -1,6 +1,5 @@
 #include "codegen/cuda/spell.h"
 
-#include <array>
 #include <map>
 #include <vector>
 
@@ -11,37 +10,6 @@
 
 namespace jit::codegen::cuda {
 namespace {
-
-constexpr std::string_view kTypes = R"(typedef signed char i8;    typedef unsigned char u8;
-typedef short i16;         typedef unsigned short u16;
-typedef int i32;           typedef unsigned int u32;
-typedef long long i64;     typedef unsigned long long u64;
-typedef float f32;         typedef double f64;
-typedef u16 f16;           typedef u16 bf16;
-template <class T, int N> struct alignas(sizeof(T) * N) Pack { T at[N]; };
-)";
-
-// Each is included if its name occurs in the code.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kHelpers{{
-    {"f16_to_f32",
-     R"(f32 f16_to_f32(f16 x) { f32 y; asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x)); return y; })"},
-    {"f32_to_f16",
-     R"(f16 f32_to_f16(f32 x) { f16 y; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x)); return y; })"},
-    {"f32_to_bf16",
-     R"(bf16 f32_to_bf16(f32 x) { bf16 y; asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(y) : "f"(x)); return y; })"},
-    {"opaque_f32", R"(f32 opaque_f32(f32 x) { asm("" : "+f"(x)); return x; })"},
-    {"opaque_f64", R"(f64 opaque_f64(f64 x) { asm("" : "+d"(x)); return x; })"},
-    {"opaque_u32", R"(u32 opaque_u32(u32 x) { asm("" : "+r"(x)); return x; })"},
-    {"unless_nan",
-     R"(auto unless_nan(auto a, auto b, auto result) { return a != a || b != b ? a + b : result; })"},
-    // The library's hypot overflows early: for DBL_MAX and anything small, among others.
-    {"full_range_hypot", R"(f64 full_range_hypot(f64 a, f64 b) {
-  const f64 result = hypot(a, b);
-  if (!isinf(result) || isinf(a) || isinf(b)) return result;
-  const f64 x = fmax(fabs(a), fabs(b)) * 0x1p-600, y = fmin(fabs(a), fabs(b)) * 0x1p-600;
-  return sqrt(fma(x, x, y * y)) * 0x1p600;
-})"},
-}};
 
 /// {0}, {1} and {2} are the operands, {3} is "f" for f32, {4} an unsigned type of at least the
 /// operands' width, in which overflow wraps, and {5} their own type. Integers use the first form if
@@ -65,11 +33,8 @@ const std::map<Prim, Forms> kForms{
     {Prim::trunc, {"trunc{3}({0})"}},
     {Prim::round, {"rint{3}({0})"}},
     {Prim::copysign, {"copysign{3}({0}, {1})"}},
-    // Opaque, since the instructions put -0 below +0 and NVRTC's folding of constants does not.
-    {Prim::maximum,
-     {"unless_nan({0}, {1}, fmax{3}(opaque_{5}({0}), opaque_{5}({1})))", "{0} < {1} ? {1} : {0}"}},
-    {Prim::minimum,
-     {"unless_nan({0}, {1}, fmin{3}(opaque_{5}({0}), opaque_{5}({1})))", "{0} < {1} ? {0} : {1}"}},
+    {Prim::maximum, {"maximum_{5}({0}, {1})", "{0} < {1} ? {1} : {0}"}},
+    {Prim::minimum, {"minimum_{5}({0}, {1})", "{0} < {1} ? {0} : {1}"}},
     {Prim::bit_and, {"{0} & {1}"}},
     {Prim::bit_or, {"{0} | {1}"}},
     {Prim::bit_xor, {"{0} ^ {1}"}},
@@ -132,15 +97,6 @@ std::string spell(const Instruction& instruction, DType source,
   const bool is_byte_arithmetic =
       is_integer(dtype) && bit_width(dtype) == 8 && prim <= Prim::multiply;
   return is_byte_arithmetic ? fmt::format("opaque_u32({})", text) : text;
-}
-
-std::string prelude_for(const std::string& code) {
-  std::string prelude(kTypes);
-  for (const auto& [name, definition] : kHelpers) {
-    if (code.find(name) != std::string::npos)
-      prelude += fmt::format("__device__ inline {}\n", definition);
-  }
-  return prelude;
 }
 
 }  // namespace jit::codegen::cuda

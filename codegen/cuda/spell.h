@@ -20,7 +20,4 @@ std::string from_bits(DType dtype, const std::string& bits);
 std::string spell(const Instruction& instruction, DType source,
                   std::span<const std::string> operands);
 
-/// The type names, and those helpers that `code` uses.
-std::string prelude_for(const std::string& code);
-
 }  // namespace jit::codegen::cuda

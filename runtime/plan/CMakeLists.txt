@@ -1,1 +1,1 @@
-fusejit_layer(plan SOURCES encoding.cpp text.cpp USES fusejit_base cereal::cereal)
+fusejit_layer(plan SOURCES encoding.cpp grid.cpp text.cpp USES fusejit_base cereal::cereal)
