@@ -1,30 +1,51 @@
 fusejit_device_test(numerics SOURCES
   reference/array.cpp
+  reference/bounded.cpp
+  reference/contraction.cpp
   reference/elementwise.cpp
   reference/indexing.cpp
+  reference/layers.cpp
+  reference/lookup.cpp
   reference/number.cpp
   reference/promotion.cpp
+  reference/rearrange.cpp
+  reference/reduction.cpp
   reference/rules.cpp
 
+  graph/contraction_moves.cpp
   graph/creation_moves.cpp
   graph/draft.cpp
   graph/elementwise_moves.cpp
   graph/generator.cpp
   graph/graph.cpp
+  graph/joining_moves.cpp
+  graph/layer_moves.cpp
+  graph/lookup_moves.cpp
+  graph/rearranging_moves.cpp
+  graph/reduction_moves.cpp
+  graph/shrink.cpp
   graph/verify.cpp
   graph/view_moves.cpp
 
   checker.cpp
+  examples.cpp
   op_table.cpp
   samples.cpp
   transfer.cpp
 
+  aliasing_test.cpp
   cast_test.cpp
   example_test.cpp
+  extreme_test.cpp
+  graph_size_test.cpp
   invariance_test.cpp
+  layer_test.cpp
+  lookup_test.cpp
+  matmul_test.cpp
   op_test.cpp
   promotion_test.cpp
   random_graph_test.cpp
   reference_test.cpp
   rewrite_test.cpp
+  sum_test.cpp
   ulp_test.cpp)

@@ -15,6 +15,7 @@ Real distance(Real a, Real b, DType dtype) {
 }
 
 bool is_close(Real actual, Real truth, Real tolerance, DType dtype, bool may_cancel) {
+  if (std::isinf(tolerance)) return true;
   if (std::isnan(actual) || std::isnan(truth)) return std::isnan(actual) && std::isnan(truth);
   const bool same_sign = std::signbit(actual) == std::signbit(truth);
   if (tolerance == 0) return actual == truth && same_sign;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "numerics/checker.h"
+#include "numerics/examples.h"
 #include "numerics/samples.h"
 #include "numerics/transfer.h"
 #include "support/support.h"
@@ -14,36 +15,6 @@
 namespace jit::test {
 namespace {
 
-struct Example {
-  const char* text;
-  Tensor (*formula)(const Tensor& x, const Tensor& y);
-  Array x, y, answer;
-};
-
-#define FORMULA(...)                                                                     \
-  #__VA_ARGS__, []([[maybe_unused]] const Tensor& x, [[maybe_unused]] const Tensor& y) { \
-    return __VA_ARGS__;                                                                  \
-  }
-
-/// `f32({0.1})` is an array of one element, rounded to f32.
-auto maker_of(DType dtype) {
-  return [dtype](Reals values) {
-    for (Real& value : values) value = is_float(dtype) ? round_to(value, dtype) : value;
-    return vector_of(dtype, values);
-  };
-}
-
-const auto b8 = maker_of(bool_);
-const auto i8 = maker_of(int8);
-const auto u8 = maker_of(uint8);
-const auto i32 = maker_of(int32);
-const auto i64 = maker_of(int64);
-const auto f16 = maker_of(float16);
-const auto bf16 = maker_of(bfloat16);
-const auto f32 = maker_of(float32);
-const auto f64 = maker_of(float64);
-
-const Array kNone = b8({0});
 constexpr Real kMin32 = std::numeric_limits<std::int32_t>::min();
 constexpr Real kMax32 = std::numeric_limits<std::int32_t>::max();
 
@@ -74,15 +45,15 @@ void expect_examples(const std::vector<Example>& examples) {
     return results;
   };
 
-  const auto expect_answers = [&](const char* how, const Arrays& results) {
+  const auto check = [&](const char* how, const Arrays& results) {
     for (std::size_t i = 0; i < examples.size(); ++i) {
       const Example& example = examples[i];
       EXPECT_TRUE(same(results[i], example.answer, {example.x, example.y})) << example.text << how;
     }
   };
-  expect_answers(", fused", run(of_inputs, inputs));
-  expect_answers(", unfused", run(of_inputs, inputs, {.fuse = false}));
-  expect_answers(", on constants", run(of_constants, {}));
+  check(", fused", run(of_inputs, inputs));
+  check(", unfused", run(of_inputs, inputs, {.fuse = false}));
+  check(", on constants", run(of_constants, {}));
 }
 
 TEST(Examples, RewritesKeepNanInfinitiesZerosAndOverflow) {

@@ -5,6 +5,8 @@
 #include <string>
 
 #include <jit/elementwise.h>
+#include <jit/nn.h>
+#include <jit/reduction.h>
 
 #include "numerics/reference/elementwise.h"
 
@@ -100,6 +102,39 @@ bool Op::accepts(DType dtype) const {
   } catch (const Refused&) {
     return false;
   }
+}
+
+#define REDUCTION(name, ...) \
+  {#name, [](const Tensor& x, const Axes& axes, bool keepdims) { return __VA_ARGS__; }}
+#define PLAIN_REDUCTION(name) REDUCTION(name, jit::name(x, axes, keepdims))
+
+const std::vector<Reduction>& all_reductions() {
+  static const std::vector<Reduction> reductions{
+      PLAIN_REDUCTION(sum),    PLAIN_REDUCTION(prod),
+      PLAIN_REDUCTION(mean),   PLAIN_REDUCTION(var),
+      PLAIN_REDUCTION(std),    PLAIN_REDUCTION(max),
+      PLAIN_REDUCTION(min),    PLAIN_REDUCTION(argmax),
+      PLAIN_REDUCTION(argmin), PLAIN_REDUCTION(any),
+      PLAIN_REDUCTION(all),    REDUCTION(sample_var, var(x, axes, 1, keepdims)),
+  };
+  return reductions;
+}
+
+const Reduction& reduction_named(std::string_view name) {
+  const auto found = std::ranges::find(all_reductions(), name, &Reduction::name);
+  if (found == all_reductions().end()) throw std::logic_error("no reduction " + std::string(name));
+  return *found;
+}
+
+const std::vector<Activation>& all_activations() {
+  static const std::vector<Activation> activations{
+      {"relu", [](const Tensor& x) { return nn::relu(x); }},
+      {"sigmoid", [](const Tensor& x) { return nn::sigmoid(x); }},
+      {"silu", [](const Tensor& x) { return nn::silu(x); }},
+      {"gelu", [](const Tensor& x) { return nn::gelu(x); }},
+      {"gelu_tanh", [](const Tensor& x) { return nn::gelu(x, "tanh"); }},
+  };
+  return activations;
 }
 
 }  // namespace jit::test

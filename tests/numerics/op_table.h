@@ -20,4 +20,20 @@ struct Op {
 const std::vector<Op>& all_ops();
 const Op& op_named(std::string_view name);
 
+/// The reference knows these by their names too.
+struct Reduction {
+  std::string_view name;
+  Tensor (*apply)(const Tensor& x, const Axes& axes, bool keepdims);
+};
+
+const std::vector<Reduction>& all_reductions();
+const Reduction& reduction_named(std::string_view name);
+
+struct Activation {
+  std::string_view name;
+  Tensor (*apply)(const Tensor& x);
+};
+
+const std::vector<Activation>& all_activations();
+
 }  // namespace jit::test

@@ -1,35 +1,64 @@
+#include <algorithm>
 #include <set>
 #include <string>
 
 #include "numerics/graph/generator.h"
+#include "numerics/graph/shrink.h"
 #include "numerics/graph/verify.h"
 #include "support/support.h"
 
 namespace jit::test {
 namespace {
 
-int seed_count() { return seeds_for_coverage() * (!exhaustive() ? 1 : simulated() ? 5 : 40); }
+auto seeds_of(Style style) {
+  return testing::Range(0, seeds_for_coverage(style) * (!exhaustive() ? 1 : simulated() ? 5 : 40));
+}
+
+void expect_verified(const Graph& graph) {
+  if (verify(graph)) return;
+  const Graph least = shrunk(graph, [](const Graph& smaller) { return !verify(smaller); });
+  ADD_FAILURE() << verify(least).message() << "which is shrunk from\n" << graph.text();
+}
 
 /// Run one seed with `--gtest_filter='*RandomGraph*/SEED'`.
 using RandomGraph = testing::TestWithParam<int>;
+using RandomDenseGraph = testing::TestWithParam<int>;
 
 TEST_P(RandomGraph, FusedUnfusedAndReferenceAgree) {
-  EXPECT_TRUE(verify(random_graph(GetParam()), {.fuse = false})) << "seed " << GetParam();
+  expect_verified(random_graph(Style::elementwise, GetParam()));
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraph, testing::Range(0, seed_count()));
+TEST_P(RandomDenseGraph, FusedUnfusedAndReferenceAgree) {
+  expect_verified(random_graph(Style::dense, GetParam()));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraph, seeds_of(Style::elementwise));
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomDenseGraph, seeds_of(Style::dense));
 
 TEST(Generator, GivesTheSameGraphForTheSameSeed) {
-  EXPECT_EQ(random_graph(7).text(), random_graph(7).text());
-  EXPECT_NE(random_graph(7).text(), random_graph(8).text());
+  for (const Style style : {Style::elementwise, Style::dense}) {
+    EXPECT_EQ(random_graph(style, 6).text(), random_graph(style, 6).text());
+    EXPECT_NE(random_graph(style, 6).text(), random_graph(style, 8).text());
+  }
+}
+
+TEST(Generator, ShrinksAFailureToItsCause) {
+  const auto has_matmul = [](const Graph& graph) {
+    return std::ranges::count(graph.nodes(), "matmul", &Node::text) > 0;
+  };
+  int seed = 0;
+  while (!has_matmul(random_graph(Style::dense, seed))) ++seed;
+  const Graph least = shrunk(random_graph(Style::dense, seed), has_matmul);
+  EXPECT_EQ(least.calls(), 1);
+  EXPECT_LE(least.size(), 3) << least.text();
 }
 
 TEST(Generator, CoversEveryOpAndDTypeAndTheAwkwardSizes) {
   std::set<std::string> texts;
   std::set<DType> dtypes;
   std::set<std::int64_t> sizes;
-  for (int seed = 0; seed < seeds_for_coverage(); ++seed) {
-    const Graph graph = random_graph(seed);
+  for (int seed = 0; seed < seeds_for_coverage(Style::elementwise); ++seed) {
+    const Graph graph = random_graph(Style::elementwise, seed);
     for (int i = 0; i < graph.size(); ++i) {
       texts.insert(graph.nodes()[i].text);
       dtypes.insert(graph.estimate(i).dtype);

@@ -64,6 +64,19 @@ Real random_value(Random& random, DType dtype) {
                          : wrap(random.between(-6, 12), dtype);
 }
 
+Real whole_value(Random& random, DType dtype) {
+  if (dtype == bool_) return random.one_in(2);
+  return random.between(lowest(dtype) < 0 ? -3 : 0, 4);
+}
+
+Real moderate_value(Random& random, DType dtype) {
+  return is_float(dtype) ? round_to(random.uniform(-2, 3), dtype) : random_value(random, dtype);
+}
+
+Array random_array(Random& random, DType dtype, const Ints& shape, Sampler sampler) {
+  return tabulate(dtype, shape, [&](const Ints&) { return sampler(random, dtype); });
+}
+
 Arrays combinations(DType dtype, const Reals& values, int arity) {
   Arrays arrays(arity, vector_of(dtype, values));
   for (int i = 0; i < arity; ++i) arrays[i].shape.resize(arity - i, 1);

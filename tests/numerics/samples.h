@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <iterator>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "numerics/reference/array.h"
@@ -31,6 +32,10 @@ class Random {
   T pick(std::initializer_list<T> items) {
     return items.begin()[between(0, std::ssize(items) - 1)];
   }
+  template <class T>
+  void shuffle(std::vector<T>& items) {
+    for (std::int64_t i = std::ssize(items); i-- > 1;) std::swap(items[i], items[between(0, i)]);
+  }
 
  private:
   std::mt19937_64 engine_;
@@ -47,6 +52,14 @@ const Reals& edge_values(DType dtype);
 
 /// Mostly of a moderate size; sometimes an edge value or any bit pattern.
 Real random_value(Random& random, DType dtype);
+
+/// Small whole numbers, whose sums are exact in any order.
+Real whole_value(Random& random, DType dtype);
+/// Of a size that sums and products neither overflow nor underflow.
+Real moderate_value(Random& random, DType dtype);
+
+using Sampler = Real (*)(Random&, DType);
+Array random_array(Random& random, DType dtype, const Ints& shape, Sampler sampler = whole_value);
 
 /// `arity` arrays that broadcast to every combination of `values`.
 Arrays combinations(DType dtype, const Reals& values, int arity);

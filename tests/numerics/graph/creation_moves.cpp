@@ -9,15 +9,6 @@
 // Each takes its sizes from an operand, so that they are symbolic when the operand's are.
 
 namespace jit::test {
-namespace {
-
-int pick_with_rank(Draft& draft, int least) {
-  const int node = draft.pick_tensor();
-  if (draft.graph.estimate(node).rank() < least) throw Refused("too few axes");
-  return node;
-}
-
-}  // namespace
 
 void add_full(Draft& draft) {
   const DType dtype = draft.pick_dtype();
@@ -42,7 +33,7 @@ void add_arange(Draft& draft) {
     })};
   };
   draft.graph.add({fmt::format("arange from {} by {} along", start, step),
-                   {pick_with_rank(draft, 1)},
+                   {draft.pick_tensor(1)},
                    build,
                    evaluate});
 }
@@ -69,7 +60,7 @@ void add_linspace(Draft& draft) {
     return expected;
   };
   draft.graph.add({fmt::format("linspace [{}, {}{} along", start, stop, endpoint ? ']' : ')'),
-                   {pick_with_rank(draft, 1)},
+                   {draft.pick_tensor(1)},
                    build,
                    evaluate});
 }
@@ -85,7 +76,7 @@ void add_eye(Draft& draft) {
     const Ints shape(x[0].shape.end() - 2, x[0].shape.end());
     return Expected{tabulate(dtype, shape, [&](const Ints& at) { return at[1] - at[0] == k; })};
   };
-  draft.graph.add({fmt::format("eye {} like", k), {pick_with_rank(draft, 2)}, build, evaluate});
+  draft.graph.add({fmt::format("eye {} like", k), {draft.pick_tensor(2)}, build, evaluate});
 }
 
 void add_triangle(Draft& draft) {
@@ -99,7 +90,7 @@ void add_triangle(Draft& draft) {
     })};
   };
   draft.graph.add({fmt::format("{} {} of", lower ? "tril" : "triu", k),
-                   {pick_with_rank(draft, 2)},
+                   {draft.pick_tensor(2)},
                    build,
                    evaluate});
 }

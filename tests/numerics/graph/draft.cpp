@@ -29,53 +29,105 @@ Layout random_layout(Random& random, const Ints& shape) {
 
 }  // namespace
 
+Ints shape_in(const Extents& extents, int call) {
+  Ints shape;
+  for (const Ints& sizes : extents) shape.push_back(sizes[call]);
+  return shape;
+}
+
 DType Draft::pick_dtype() { return random.one_in(4) ? random.pick(kDTypes) : home; }
 
 int Draft::pick_node() {
-  const int reach = random.one_in(2) ? std::min(graph.size(), 3) : graph.size();
+  const int reach = std::min(graph.size(), random.pick({1, 1, 3, graph.size(), graph.size()}));
   return graph.size() - static_cast<int>(random.between(1, reach));
 }
 
-int Draft::pick_tensor() {
+int Draft::pick_tensor(int least_rank) {
   int node = pick_node();
   while (graph.estimate(node).weak) node = pick_node();
+  if (rank(node) < least_rank) throw Refused("too few axes");
   return node;
 }
 
-int Draft::add_input(DType dtype, const std::vector<Ints>& shapes) {
+std::optional<int> Draft::find(const std::function<bool(const Array&, int call)>& fits) {
+  std::vector<int> found;
+  for (int node = 0; node < graph.size(); ++node) {
+    int call = 0;
+    while (call < graph.calls() && fits(graph.estimate(node, call), call)) ++call;
+    if (call == graph.calls() && !graph.estimate(node).weak) found.push_back(node);
+  }
+  return found.empty() ? std::nullopt : std::optional(random.pick(found));
+}
+
+AxisList Draft::pick_axes(int node) {
+  AxisList list(rank(node));
+  std::iota(list.begin(), list.end(), 0);
+  random.shuffle(list);
+  list.resize(random.one_in(3) ? random.between(1, rank(node)) : 1);
+  return list;
+}
+
+AxisList Draft::spelled(AxisList list, int rank) {
+  for (int& axis : list) axis = spelled(axis, rank);
+  return list;
+}
+
+Extents Draft::extents(int node) const {
+  Extents result(rank(node));
+  for (int call = 0; call < graph.calls(); ++call) {
+    const Ints& shape = graph.estimate(node, call).shape;
+    for (int axis = 0; axis < rank(node); ++axis) result[axis].push_back(shape[axis]);
+  }
+  return result;
+}
+
+int Draft::add_input(DType dtype, const Extents& extents) {
+  // The tame samplers get a few special values, since more would turn every sum into NaN.
+  const bool has_specials = sampler != random_value && random.one_in(5);
+  Arrays values;
+  for (int call = 0; call < graph.calls(); ++call) {
+    const Ints shape = shape_in(extents, call);
+    if (size_of(shape) > graph.most_elements()) throw Refused("the input is too large");
+    Reals& elements = values.emplace_back(random_array(random, dtype, shape, sampler)).values;
+    for (int i = 0; i < 2 && has_specials && !elements.empty(); ++i) {
+      elements[random.between(0, std::ssize(elements) - 1)] = random.pick(notable_values(dtype));
+    }
+  }
+  return add_input(std::move(values));
+}
+
+int Draft::add_input(Arrays values) {
   const bool dense = random.one_in(2);
   // Mostly the same kind of layout in each call, since another kind is compiled anew.
   const std::uint64_t layout_seed = random.bits();
   std::vector<Argument> arguments;
-  for (const Ints& shape : shapes) {
+  for (Array& value : values) {
     Random layouts(random.one_in(8) ? random.bits() : layout_seed);
-    Array array = tabulate(dtype, shape, [&](const Ints&) { return random_value(random, dtype); });
-    arguments.push_back({std::move(array), dense ? Layout{} : random_layout(layouts, shape)});
+    const Layout layout = dense ? Layout{} : random_layout(layouts, value.shape);
+    arguments.push_back({std::move(value), layout});
   }
   return graph.add(input_node(std::move(arguments)));
 }
 
 int Draft::add_input_beside(int node, DType dtype) {
-  const int rank = graph.estimate(node).rank();
-  std::vector<Ints> shapes(graph.calls());
-  if (rank < 3 && random.one_in(8)) {
-    for (Ints& shape : shapes) shape.push_back(random.between(2, 3));
+  Extents beside = extents(node);
+  for (Ints& sizes : beside) {
+    if (random.one_in(6)) sizes.assign(graph.calls(), 1);
   }
-  const bool whole = !shapes[0].empty() || !random.one_in(4);
-  for (auto axis = whole ? 0 : random.between(0, rank); axis < rank; ++axis) {
-    const bool unit = random.one_in(6);
-    for (int call = 0; call < graph.calls(); ++call) {
-      shapes[call].push_back(unit ? 1 : graph.estimate(node, call).shape[axis]);
-    }
+  if (rank(node) < 3 && random.one_in(8)) {
+    Ints& sizes = *beside.emplace(beside.begin(), graph.calls());
+    for (std::int64_t& size : sizes) size = random.between(2, 3);
+  } else if (random.one_in(4)) {
+    beside.erase(beside.begin(), beside.begin() + random.between(0, rank(node)));
   }
-  return add_input(dtype, shapes);
+  return add_input(dtype, beside);
 }
 
 int Draft::add_scalar(DType dtype) {
   const bool weak = !random.one_in(3);
   const auto draw = [&] {
-    const Real value =
-        random.one_in(2) ? random.pick(notable_values(dtype)) : random_value(random, dtype);
+    const bool is_notable = random.one_in(sampler == random_value ? 2 : 10);
+    const Real value = is_notable ? random.pick(notable_values(dtype)) : sampler(random, dtype);
     return weak ? number_of(dtype, value) : scalar_of(dtype, value);
   };
   if (!random.one_in(3)) return graph.add(constant_node(draw(), graph.calls()));
@@ -84,8 +136,8 @@ int Draft::add_scalar(DType dtype) {
   return graph.add(input_node(std::move(arguments)));
 }
 
-Ints Draft::pick_sizes() {
-  const auto draw = [&] { return random.pick({2, 3, 4, 5, 7, 9, 16, 17, 31, 64, 67, 131, 257}); };
+Ints Draft::pick_sizes(std::initializer_list<std::int64_t> choices) {
+  const auto draw = [&] { return random.pick(choices); };
   Ints sizes(graph.calls(), draw());
   if (random.one_in(4)) return sizes;
   for (std::int64_t& size : sizes) size = random.one_in(5) ? random.between(0, 1) : draw();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <span>
 #include <utility>
 
 #include "numerics/graph/moves.h"
@@ -13,40 +14,69 @@ namespace {
 constexpr int kCalls = 3;
 constexpr int kRounds = 4;
 constexpr int kMovesInRound = 3;
-constexpr int kAttempts = 100;
+constexpr int kAttempts = 1000;
 constexpr std::int64_t kMostInputElements = 1200;
+constexpr std::int64_t kMostElements = 4000;
 
 struct Move {
   void (*add)(Draft&);
   int weight;
 };
 
-// A new kind of op joins the test by a row here.
-constexpr std::array kMoves{
+// A new kind of op joins the test by a row in one of these.
+constexpr std::array kElementwiseMoves{
     Move{add_arithmetic, 12}, Move{add_any_op, 6},   Move{add_cast, 3},   Move{add_subscript, 6},
     Move{add_broadcast, 1},   Move{add_full, 1},     Move{add_arange, 1}, Move{add_linspace, 1},
     Move{add_eye, 1},         Move{add_triangle, 1},
 };
 
-const Move& pick_move(Random& random) {
+constexpr std::array kDenseMoves{
+    Move{add_meeting, 8},    Move{add_arithmetic, 2},
+    Move{add_any_op, 2},     Move{add_cast, 1},
+    Move{add_subscript, 3},  Move{add_broadcast, 1},
+    Move{add_arange, 1},     Move{add_triangle, 1},
+    Move{add_reshape, 6},    Move{add_permutation, 5},
+    Move{add_flip, 2},       Move{add_detour, 3},
+    Move{add_pad, 3},        Move{add_concat, 3},
+    Move{add_stack, 1},      Move{add_split, 2},
+    Move{add_roll, 1},       Move{add_repetition, 1},
+    Move{add_reduction, 8},  Move{add_normalisation, 4},
+    Move{add_crossing, 2},   Move{add_cumulative_sum, 2},
+    Move{add_take, 2},       Move{add_take_along_axis, 2},
+    Move{add_scatter, 3},    Move{add_one_hot, 1},
+    Move{add_matmul, 6},     Move{add_einsum, 2},
+    Move{add_activation, 1}, Move{add_softmax, 1},
+    Move{add_norm, 1},       Move{add_loss, 1},
+};
+constexpr std::array kDenseDTypes{float32,  float16, float32, float64, int32, float32,
+                                  bfloat16, uint8,   float32, bool_,   int64};
+
+const Move& pick_move(Random& random, std::span<const Move> moves) {
   int total = 0;
-  for (const Move& move : kMoves) total += move.weight;
+  for (const Move& move : moves) total += move.weight;
   std::int64_t ticket = random.between(1, total);
-  return *std::ranges::find_if(kMoves,
+  return *std::ranges::find_if(moves,
                                [&](const Move& move) { return (ticket -= move.weight) <= 0; });
 }
 
 void add_fresh_input(Draft& draft, int rank) {
-  std::vector<Ints> shapes;
-  do {
-    shapes.assign(kCalls, {});
-    for (int axis = 0; axis < rank; ++axis) {
-      const Ints sizes = draft.pick_sizes();
-      for (int call = 0; call < kCalls; ++call) shapes[call].push_back(sizes[call]);
+  const std::int64_t limit = draft.graph.most_elements() * kMostInputElements / kMostElements;
+  const auto draw = [&] {
+    return !draft.axes.empty() && !draft.random.one_in(6)
+               ? draft.random.pick(draft.axes)
+               : draft.pick_sizes({2, 3, 4, 5, 7, 9, 16, 17, 31, 64, 67, 131, 257});
+  };
+  const auto is_too_large = [&](const Extents& extents) {
+    for (int call = 0; call < kCalls; ++call) {
+      if (size_of(shape_in(extents, call)) > limit) return true;
     }
-  } while (
-      std::ranges::any_of(shapes, [](const Ints& s) { return size_of(s) > kMostInputElements; }));
-  draft.add_input(draft.home, shapes);
+    return false;
+  };
+  Extents extents(rank);
+  do {
+    std::ranges::generate(extents, draw);
+  } while (is_too_large(extents));
+  draft.add_input(draft.home, extents);
 }
 
 /// Repeats `move` until it is not refused. If no operand suits it, it gets a new matrix.
@@ -77,15 +107,15 @@ void choose_outputs(Draft& draft) {
   if (draft.random.one_in(4)) graph.add_output(draft.random.pick(graph.outputs()));
 }
 
-}  // namespace
-
-Graph random_graph(int seed) {
-  Draft draft{Random(seed), Graph(kCalls), kDTypes[seed % kDTypes.size()]};
+Graph elementwise_graph(int seed) {
+  Draft draft{Random(seed), Graph(kCalls, kMostElements), kDTypes[seed % kDTypes.size()]};
   add_fresh_input(draft, draft.random.pick({1, 1, 2, 2, 2, 3}));
   // Beside the moves drawn by weight, the seeds take turns through all moves and all ops.
-  insist(draft, kMoves[seed % kMoves.size()].add);
+  insist(draft, kElementwiseMoves[seed % kElementwiseMoves.size()].add);
   for (int round = 0; round < kRounds; ++round) {
-    for (int i = 0; i < kMovesInRound; ++i) insist(draft, pick_move(draft.random).add);
+    for (int i = 0; i < kMovesInRound; ++i) {
+      insist(draft, pick_move(draft.random, kElementwiseMoves).add);
+    }
     const Op& op = all_ops()[(seed * kRounds + round) % all_ops().size()];
     insist(draft, [&](Draft& same) { add_op(same, op); });
   }
@@ -93,9 +123,57 @@ Graph random_graph(int seed) {
   return std::move(draft.graph);
 }
 
-int seeds_for_coverage() {
+/// Now and then one axis is long: for the tails of vectors, for several warps, or so long that a
+/// reduction is split.
+Draft dense_draft(int seed) {
+  const std::int64_t length = seed % 4 != 3     ? 0
+                              : seed % 32 == 31 ? 40'009
+                              : seed % 8 == 7   ? 1031
+                                                : 131;
+  Draft draft{Random(seed),
+              Graph(kCalls, std::max(kMostElements, std::min<std::int64_t>(length * 24, 170'000))),
+              kDenseDTypes[seed % kDenseDTypes.size()]};
+  draft.sampler = draft.random.one_in(4) ? moderate_value : whole_value;
+  draft.axes = {draft.pick_sizes({2, 3, 4}), draft.pick_sizes({4, 6, 8, 12, 16}),
+                draft.pick_sizes({2, 3, 5, 7, 13, 17, 33})};
+  if (length == 0) {
+    add_fresh_input(draft, draft.random.pick({1, 2, 2, 2, 3, 3, 4}));
+  } else {
+    draft.axes.push_back(draft.pick_sizes({length, length - 3, length / 2 / 16 * 16}));
+    Extents extents{draft.axes.back(), draft.axes.front()};
+    draft.random.shuffle(extents);
+    draft.add_input(draft.home, extents);
+  }
+  return draft;
+}
+
+Graph dense_graph(int seed) {
+  Draft draft = dense_draft(seed);
+  for (int round = 0; round < kRounds; ++round) {
+    insist(draft, pick_move(draft.random, kDenseMoves).add);
+    // Turns that are far apart in the table, so that one graph mixes the classes of ops.
+    const std::size_t turn = seed + round * kDenseMoves.size() / kRounds;
+    const bool takes_turn = seed < seeds_for_coverage(Style::dense);
+    insist(draft, takes_turn ? kDenseMoves[turn % kDenseMoves.size()].add
+                             : pick_move(draft.random, kDenseMoves).add);
+  }
+  choose_outputs(draft);
+  draft.graph.passing = draft.random.pick({Passing::plain, Passing::donated, Passing::into});
+  return std::move(draft.graph);
+}
+
+}  // namespace
+
+Graph random_graph(Style style, int seed) {
+  return style == Style::dense ? dense_graph(seed) : elementwise_graph(seed);
+}
+
+int seeds_for_coverage(Style style) {
+  const auto turns = [](std::size_t count) { return (count + kRounds - 1) / kRounds; };
   return static_cast<int>(
-      std::max({kDTypes.size(), kMoves.size(), (all_ops().size() + kRounds - 1) / kRounds}));
+      style == Style::dense
+          ? std::max(kDenseDTypes.size(), turns(kDenseMoves.size()))
+          : std::max({kDTypes.size(), kElementwiseMoves.size(), turns(all_ops().size())}));
 }
 
 }  // namespace jit::test

@@ -4,11 +4,20 @@
 
 namespace jit::test {
 
+enum class Style {
+  /// Every elementwise op, on every dtype and on all sorts of values.
+  elementwise,
+  /// Views, reductions, contractions, lookups and layers; mostly on small whole numbers, so that
+  /// whole chains of them have one right answer.
+  dense,
+};
+
 /// A function of about twenty ops with several outputs, and three calls at different sizes: the
 /// first is compiled for its sizes, the second makes them symbolic, and the third meets the guards.
-Graph random_graph(int seed);
+Graph random_graph(Style style, int seed);
 
-/// So many consecutive seeds are sure to use every dtype, every op and every move.
-int seeds_for_coverage();
+/// So many consecutive seeds are sure to use each of the style's dtypes and moves; for the
+/// elementwise one, also every op.
+int seeds_for_coverage(Style style);
 
 }  // namespace jit::test

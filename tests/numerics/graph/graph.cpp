@@ -1,5 +1,7 @@
 #include "numerics/graph/graph.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include <fmt/format.h>
@@ -11,13 +13,7 @@
 namespace jit::test {
 namespace {
 
-/// Broadcasting multiplies sizes; this keeps a graph cheap for the reference and the simulator.
-constexpr std::int64_t kMostElements = 4000;
-
-Array estimate_of(const Node& node, const Arrays& earlier, int call) {
-  if (!node.arguments.empty()) return node.arguments[call].array;
-  Array value = node.evaluate(gather(earlier, node.operands)).truth;
-  if (size_of(value.shape) > kMostElements) throw Refused("the result is too large");
+Array rounded(Array value) {
   if (is_float(value.dtype)) {
     for (Real& element : value.values) element = round_to(element, value.dtype);
   }
@@ -30,9 +26,9 @@ Node input_node(std::vector<Argument> arguments) {
   return {.text = "input", .arguments = std::move(arguments)};
 }
 
-Node constant_node(const Array& scalar, int calls) {
-  return {.text = "constant " + text_of(scalar.values.at(0)),
-          .arguments = std::vector(calls, Argument{scalar}),
+Node constant_node(const Array& value, int calls) {
+  return {.text = value.rank() == 0 ? "constant " + text_of(value.values[0]) : "capture",
+          .arguments = std::vector(calls, Argument{value}),
           .is_constant = true};
 }
 
@@ -49,16 +45,25 @@ Node cast_node(int operand, DType dtype) {
 }
 
 int Graph::add(Node node) {
-  Arrays values(calls());
-  for (int call = 0; call < calls(); ++call)
-    values[call] = estimate_of(node, estimates_[call], call);
+  Arrays values;
+  bool certain = std::ranges::all_of(node.operands, [&](int i) { return is_certain(i); });
+  for (int call = 0; call < calls(); ++call) {
+    Expected expected = node.arguments.empty()
+                            ? node.evaluate(gather(estimates_[call], node.operands))
+                            : Expected{node.arguments[call].array};
+    if (size_of(expected.truth.shape) > most_elements_) throw Refused("the result is too large");
+    certain = certain && std::ranges::all_of(expected.tolerances, [](Real x) { return x == 0; });
+    values.push_back(rounded(std::move(expected.truth)));
+  }
   for (int call = 0; call < calls(); ++call) estimates_[call].push_back(std::move(values[call]));
   nodes_.push_back(std::move(node));
+  is_certain_.push_back(certain);
   return size() - 1;
 }
 
 void Graph::truncate(int size) {
   nodes_.resize(size);
+  is_certain_.resize(size);
   for (Arrays& values : estimates_) values.resize(size);
 }
 
@@ -76,7 +81,9 @@ std::string Graph::text() const {
     }
     text += '\n';
   }
-  return text + fmt::format("  return %{}\n", fmt::join(outputs_, ", %"));
+  constexpr std::array remarks{"", ", with the inputs donated", ", into the inputs"};
+  return text + fmt::format("  return %{}{}\n", fmt::join(outputs_, ", %"),
+                            remarks[static_cast<std::size_t>(passing)]);
 }
 
 }  // namespace jit::test

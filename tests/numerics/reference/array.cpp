@@ -4,6 +4,12 @@
 #include <utility>
 
 namespace jit::test {
+namespace {
+
+/// A random graph may try to broadcast two long axes with each other.
+constexpr std::int64_t kMostElements = 1 << 20;
+
+}  // namespace
 
 Real Array::at(const Ints& position) const {
   std::int64_t offset = 0;
@@ -27,6 +33,7 @@ void for_each_position(const Ints& shape, const std::function<void(const Ints&)>
 }
 
 Array tabulate(DType dtype, const Ints& shape, const std::function<Real(const Ints&)>& value_at) {
+  if (size_of(shape) > kMostElements) throw Refused("the array is too large for the reference");
   Array result{dtype, shape};
   result.values.reserve(size_of(shape));
   for_each_position(shape, [&](const Ints& at) { result.values.push_back(value_at(at)); });

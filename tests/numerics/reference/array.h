@@ -31,7 +31,7 @@ using Arrays = std::vector<Array>;
 struct Expected {
   /// Where a tolerance is not zero, the value is not yet rounded to the dtype.
   Array truth;
-  /// The absolute error that each element may have.
+  /// The absolute error that each element may have. An infinite one allows even NaN.
   Reals tolerances{};
   /// A sum that cancels may miss 0 on either side. Other tiny results must have the true sign.
   bool may_cancel = false;
@@ -60,5 +60,13 @@ Array cast(const Array& x, DType dtype);
 Array firm(const Array& x);
 Ints broadcast(const Ints& a, const Ints& b);
 Array broadcast(const Array& x, const Ints& shape);
+
+template <class T>
+std::vector<T> gather(const std::vector<T>& values, const std::vector<int>& positions) {
+  std::vector<T> gathered;
+  gathered.reserve(positions.size());
+  for (const int position : positions) gathered.push_back(values[position]);
+  return gathered;
+}
 
 }  // namespace jit::test

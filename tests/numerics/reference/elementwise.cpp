@@ -13,7 +13,7 @@ namespace {
 constexpr int kUlps = 4;
 
 /// The dtype that an op computes in.
-DType working_dtype(const Typing& typing, std::span<const Array> operands) {
+DType common_dtype(const Typing& typing, std::span<const Array> operands) {
   if (typing.floats == Treatment::to_bool) return bool_;
   const DType common = promoted(operands);
   const std::array by_kind{typing.bools, typing.integers, typing.floats};
@@ -62,7 +62,7 @@ Expected elementwise(std::string_view name, const Arrays& operands) {
   const Rule& rule = rule_of(name);
   const std::size_t conditions = rule.typing.has_condition ? 1 : 0;
   const bool weak = std::ranges::all_of(operands, &Array::weak);
-  DType dtype = working_dtype(rule.typing, std::span(operands).subspan(conditions));
+  DType dtype = common_dtype(rule.typing, std::span(operands).subspan(conditions));
   // A tensor as the condition makes a tensor of two numbers.
   if (conditions > 0 && !weak && operands[1].weak && operands[2].weak && dtype == float64) {
     dtype = float32;
