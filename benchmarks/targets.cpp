@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <map>
+#include <random>
 
 #include <fmt/core.h>
 #include <jit/jit.h>
@@ -21,9 +22,28 @@ using bench::time_ms;
 using jit::Tensor;
 
 constexpr std::int64_t kSide = 10000;
+constexpr std::int64_t kRows = 4096;
+constexpr std::int64_t kRowLength = 1024;
 constexpr int kProcesses = 9;
 
 Tensor poly(Tensor x) { return x + x * x + x * x * x; }
+
+Tensor softmax(Tensor x) { return jit::nn::softmax(x * 0.125); }
+
+Tensor add_layernorm(Tensor x, Tensor r, Tensor scale, Tensor bias) {
+  return jit::nn::layer_norm(x + r, scale, bias);
+}
+
+/// Made without compiling anything.
+Tensor normal(const jit::Shape& shape) {
+  static std::mt19937 bits(1);  // NOLINT(bugprone-random-generator-seed): runs must be alike
+  const Tensor x = jit::empty(shape);
+  std::generate_n(static_cast<float*>(x.data()), x.size().value(),
+                  [draw = std::normal_distribution<float>()]() mutable { return draw(bits); });
+  return x;
+}
+
+Tensor activations() { return normal({kRows, kRowLength}); }
 
 Tensor large_input() {
   const Tensor x = jit::empty({kSide, kSide});
@@ -33,10 +53,20 @@ Tensor large_input() {
 
 // These run in a process of their own.
 
-double cpu_compile_ms() {
-  const auto f = jit::trace(poly);
-  f(jit::empty({kSide, kSide}));
+template <class Fn, class... Inputs>
+double compile_ms(Fn fn, const Inputs&... inputs) {
+  const auto f = jit::trace(fn);
+  f(inputs...);
   return f.report().compile_ms;
+}
+
+double cpu_compile_ms() { return compile_ms(poly, jit::empty({kSide, kSide})); }
+
+double softmax_compile_ms() { return compile_ms(softmax, activations()); }
+
+double add_layernorm_compile_ms() {
+  return compile_ms(add_layernorm, activations(), activations(), normal({kRowLength}),
+                    normal({kRowLength}));
 }
 
 double nvrtc_compile_ms() {
@@ -56,8 +86,11 @@ double resident_gb() {
   return static_cast<double>(usage.ru_maxrss) * 1024 / 1e9;
 }
 
-const std::map<std::string, double (*)()> kChildren{
-    {"cpu", cpu_compile_ms}, {"nvrtc", nvrtc_compile_ms}, {"resident", resident_gb}};
+const std::map<std::string, double (*)()> kChildren{{"cpu", cpu_compile_ms},
+                                                    {"softmax", softmax_compile_ms},
+                                                    {"add_layernorm", add_layernorm_compile_ms},
+                                                    {"nvrtc", nvrtc_compile_ms},
+                                                    {"resident", resident_gb}};
 
 double in_new_process(const std::string& measurement, const std::string& cache) {
   setenv("BENCH_CACHE", cache.c_str(), 1);
@@ -69,19 +102,21 @@ double in_new_process(const std::string& measurement, const std::string& cache) 
   return std::stod(text.data());
 }
 
-double share_of_copy() {
-  const Tensor x = large_input();
-  const Tensor y = large_input();
-  const auto f = jit::trace(poly);
-  f(x);
+/// In percent. The copy moves as many bytes as `fn` must, half of them in and half out.
+template <class Fn, class... Inputs>
+double share_of_copy(std::string_view name, int rounds, Fn fn, const Inputs&... inputs) {
+  const auto f = jit::trace(fn);
+  const auto elements = (f(inputs...).size().value() + ... + inputs.size().value());
+  const Tensor from = jit::ones({elements / 2});
+  const Tensor to = jit::ones({elements / 2});
   std::vector<double> fused;
   std::vector<double> copy;
-  for (int round = 0; round < 31; ++round) {
-    fused.push_back(time_ms([&] { f(x); }));
-    copy.push_back(
-        time_ms([&] { bench::streaming_copy(y.data(), x.data(), kSide * kSide * sizeof(float)); }));
+  for (int round = 0; round < rounds; ++round) {
+    fused.push_back(time_ms([&] { f(inputs...); }));
+    copy.push_back(time_ms(
+        [&] { bench::streaming_copy(to.data(), from.data(), elements / 2 * sizeof(float)); }));
   }
-  fmt::print("poly {:.2f} ms, streaming copy {:.2f} ms\n", bench::median(fused),
+  fmt::print("{} {:.2f} ms, streaming copy {:.2f} ms\n", name, bench::median(fused),
              bench::median(copy));
   return 100 * bench::median(copy) / bench::median(fused);
 }
@@ -121,7 +156,7 @@ void row(std::string_view what, double value, std::string_view unit, double targ
          bool at_least = false) {
   const bool is_met = at_least ? value >= target : value < target;
   all_met = all_met && is_met;
-  fmt::print("{:<46}{:>8.3g} {:<5} target {} {:<5} {}\n", what, value, unit, at_least ? ">=" : "< ",
+  fmt::print("{:<50}{:>8.3g} {:<5} target {} {:<5} {}\n", what, value, unit, at_least ? ">=" : "< ",
              target, is_met ? "met" : "MISSED");
   std::fflush(stdout);
 }
@@ -148,7 +183,18 @@ int main(int argc, char** argv) {
     fmt::print("NVRTC is not measured: this build is for the CPU only\n");
   }
   row("poly, peak resident size", in_new_process("resident", ""), "GB", 1);
-  row("poly, share of a streaming copy's speed", share_of_copy(), "%", 90, true);
+  row("poly, share of a streaming copy's speed", share_of_copy("poly", 31, poly, large_input()),
+      "%", 90, true);
+  for (const std::string name : {"softmax", "add_layernorm"}) {
+    row(name + ", cold compile", median_of(kProcesses, [&] { return in_new_process(name, ""); }),
+        "ms", 30);
+  }
+  row("softmax, share of a streaming copy's speed",
+      share_of_copy("softmax", 201, softmax, activations()), "%", 50, true);
+  row("add_layernorm, share of a streaming copy's speed",
+      share_of_copy("add_layernorm", 201, add_layernorm, activations(), activations(),
+                    normal({kRowLength}), normal({kRowLength})),
+      "%", 50, true);
   row("poly_tiny, one call", tiny_call_us(), "us", 0.5);
   row("compile time, 10,000 ops over 1,000", compile_growth(), "times", 12);
   return all_met ? 0 : 1;

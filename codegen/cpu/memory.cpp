@@ -1,6 +1,9 @@
-// Loads and stores. A whole contiguous run is one vector access; a partial one is masked where the
-// processor can; all else goes lane by lane. Only streaming stores assume any alignment.
+// Loads and stores. A contiguous run is one vector access, masked if need be and if the processor
+// can; all else goes lane by lane. Only streaming stores assume any alignment.
 
+#include <llvm/Analysis/VectorUtils.h>
+
+#include "codegen/cpu/control_flow.h"
 #include "codegen/cpu/vectors.h"
 #include "runtime/plan/plan.h"
 
@@ -9,9 +12,12 @@ namespace {
 
 constexpr llvm::Align kUnaligned;
 
-bool is_constant(llvm::Value* value, std::int64_t number) {
+/// Up to this count, LLVM makes a few plain accesses of a vector of odd length. They beat a mask.
+constexpr std::int64_t kLongestOddVector = 15;
+
+std::optional<std::int64_t> constant_of(llvm::Value* value) {
   const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(value);
-  return constant != nullptr && constant->getSExtValue() == number;
+  return constant == nullptr ? std::nullopt : std::optional(constant->getSExtValue());
 }
 
 llvm::Constant* lane_numbers(llvm::Type* type, int lanes) {
@@ -20,110 +26,145 @@ llvm::Constant* lane_numbers(llvm::Type* type, int lanes) {
   return llvm::ConstantVector::get(numbers);
 }
 
+bool is_contiguous(const Vectors::Run& run) {
+  return run.offsets == nullptr && constant_of(run.stride) == 1;
+}
+
+/// The length of the plain vector that the run is, if it is one.
+std::optional<std::int64_t> plain_length(const Vectors::Run& run, int lanes) {
+  if (lanes == 1) return 1;
+  const std::optional<std::int64_t> count = constant_of(run.count);
+  const bool is_plain = is_contiguous(run) && run.condition == nullptr && count &&
+                        (*count == lanes || *count <= kLongestOddVector);
+  return is_plain ? count : std::nullopt;
+}
+
 }  // namespace
 
-llvm::Value* Vectors::spill(llvm::Value* vector) {
-  llvm::BasicBlock& entry = ir_.GetInsertBlock()->getParent()->getEntryBlock();
-  llvm::AllocaInst* slot = llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(vector->getType());
-  slot->setAlignment(llvm::Align(16));  // more would have the function realign its stack
-  ir_.CreateAlignedStore(vector, slot, kUnaligned);
-  return slot;
+Vectors::Run Vectors::run_at(DType dtype, llvm::Value* array, llvm::Value* index) {
+  return {dtype, ir_.CreateGEP(memory_type(dtype)->getScalarType(), array, index), ir_.getInt64(1),
+          ir_.getInt64(lanes_)};
 }
 
-void Vectors::for_each_lane(llvm::Value* count, llvm::function_ref<void(llvm::Value*)> body) {
-  llvm::BasicBlock* before = ir_.GetInsertBlock();
-  llvm::BasicBlock* loop = new_block("lane");
-  ir_.CreateBr(loop);
-  ir_.SetInsertPoint(loop);
-  llvm::PHINode* lane = ir_.CreatePHI(ir_.getInt64Ty(), 2, "lane");
-  body(lane);
-  llvm::Value* next = ir_.CreateAdd(lane, ir_.getInt64(1));
-  lane->addIncoming(ir_.getInt64(0), before);
-  lane->addIncoming(next, ir_.GetInsertBlock());
-  llvm::BasicBlock* after = new_block("lanes_done");
-  ir_.CreateCondBr(ir_.CreateICmpULT(next, count), loop, after);
-  ir_.SetInsertPoint(after);
-}
-
-llvm::Value* Vectors::by_lanes(
-    llvm::Type* result, llvm::ArrayRef<llvm::Value*> operands, llvm::Value* count,
-    llvm::function_ref<llvm::Value*(llvm::ArrayRef<llvm::Value*>)> scalar) {
-  if (lanes_ == 1) return scalar(operands);
-  const auto slots =
-      llvm::map_to_vector(operands, [&](llvm::Value* operand) { return spill(operand); });
-  llvm::Value* results = spill(llvm::Constant::getNullValue(result));
-  for_each_lane(count, [&](llvm::Value* lane) {
-    llvm::SmallVector<llvm::Value*, 2> elements;
-    for (const auto [operand, slot] : llvm::zip(operands, slots)) {
-      llvm::Type* element = operand->getType()->getScalarType();
-      elements.push_back(ir_.CreateLoad(element, ir_.CreateGEP(element, slot, lane)));
-    }
-    ir_.CreateStore(scalar(elements), ir_.CreateGEP(result->getScalarType(), results, lane));
-  });
-  return ir_.CreateAlignedLoad(result, results, kUnaligned);
-}
-
-bool Vectors::is_whole(const Run& run) const {
-  return lanes_ == 1 || (is_constant(run.stride, 1) && is_constant(run.count, lanes_));
-}
-
-/// Null if the run cannot be one masked access.
-llvm::Value* Vectors::mask_for(const Run& run) {
-  if (!is_constant(run.stride, 1) || itemsize(run.dtype) < machine_.narrowest_masked)
-    return nullptr;
-  llvm::Type* counter = ir_.getIntNTy(bit_width(run.dtype));
-  return ir_.CreateICmpSLT(lane_numbers(counter, lanes_),
-                           splat(ir_.CreateTrunc(run.count, counter)));
-}
-
-llvm::Value* Vectors::load(const Run& run) {
-  llvm::Type* stored = memory_type(run.dtype);
-  llvm::Constant* zero = llvm::Constant::getNullValue(stored);
-  llvm::Value* value = nullptr;
-  if (is_whole(run)) {
-    value = ir_.CreateAlignedLoad(stored, run.address, kUnaligned);
-  } else if (llvm::Value* mask = mask_for(run)) {
-    value = ir_.CreateMaskedLoad(stored, run.address, kUnaligned, mask, zero);
-  } else {
-    llvm::Type* element = stored->getScalarType();
-    llvm::Value* slot = spill(zero);
-    for_each_lane(run.count, [&](llvm::Value* lane) {
-      llvm::Value* from = ir_.CreateGEP(element, run.address, ir_.CreateMul(lane, run.stride));
-      ir_.CreateStore(ir_.CreateAlignedLoad(element, from, kUnaligned),
-                      ir_.CreateGEP(element, slot, lane));
-    });
-    value = ir_.CreateAlignedLoad(stored, slot, kUnaligned);
-  }
-  // Borrowed memory may hold any byte for true.
-  return run.dtype == bool_ ? ir_.CreateICmpNE(value, zero) : value;
-}
-
-void Vectors::store(const Run& run, llvm::Value* value, bool streaming) {
-  if (run.dtype == bool_) value = ir_.CreateZExt(value, memory_type(bool_));
-  if (is_whole(run)) {
-    llvm::StoreInst* store = ir_.CreateAlignedStore(value, run.address, kUnaligned);
-    if (!streaming) return;
-    store->setAlignment(llvm::Align(std::min(lanes_ * itemsize(run.dtype), kBufferAlignment)));
-    store->setMetadata(
-        llvm::LLVMContext::MD_nontemporal,
-        llvm::MDNode::get(ir_.getContext(), llvm::ConstantAsMetadata::get(ir_.getInt32(1))));
-  } else if (llvm::Value* mask = mask_for(run)) {
-    ir_.CreateMaskedStore(value, run.address, kUnaligned, mask);
-  } else {
-    llvm::Type* element = value->getType()->getScalarType();
-    llvm::Value* slot = spill(value);
-    for_each_lane(run.count, [&](llvm::Value* lane) {
-      llvm::Value* to = ir_.CreateGEP(element, run.address, ir_.CreateMul(lane, run.stride));
-      ir_.CreateAlignedStore(ir_.CreateLoad(element, ir_.CreateGEP(element, slot, lane)), to,
-                             kUnaligned);
-    });
-  }
+llvm::Value* Vectors::first_lanes(llvm::Value* count, DType dtype) {
+  if (lanes_ == 1) return ir_.getTrue();
+  llvm::Type* counter = ir_.getIntNTy(bit_width(dtype));
+  return ir_.CreateICmpSLT(lane_numbers(counter, lanes_), splat(ir_.CreateTrunc(count, counter)));
 }
 
 llvm::Value* Vectors::sequence(llvm::Value* first, llvm::Value* stride) {
   if (lanes_ == 1) return first;
   return ir_.CreateAdd(splat(first),
                        ir_.CreateMul(lane_numbers(ir_.getInt64Ty(), lanes_), splat(stride)));
+}
+
+/// The lanes that touch memory.
+llvm::Value* Vectors::mask_of(const Run& run) {
+  llvm::Value* in_use = first_lanes(run.count, run.dtype);
+  if (run.condition == nullptr) return in_use;
+  return constant_of(run.count) == lanes_ ? run.condition : ir_.CreateAnd(run.condition, in_use);
+}
+
+bool Vectors::can_mask(const Run& run) const {
+  return is_contiguous(run) && itemsize(run.dtype) >= machine_.narrowest_masked;
+}
+
+llvm::Value* Vectors::load(const Run& run) {
+  llvm::Constant* zero = llvm::Constant::getNullValue(memory_type(run.dtype));
+  llvm::Value* value = nullptr;
+  if (run.condition == nullptr) {
+    value = load_unconditionally(run);
+  } else {
+    // In a pad or a concatenation, most vectors are wanted whole or not at all.
+    llvm::Value* mask = mask_of(run);
+    const Run whole{run.dtype, run.address, run.stride, ir_.getInt64(lanes_), run.offsets};
+    value = when(ir_, "load_any", ir_.CreateOrReduce(mask), Odds::likely, {zero}, [&] {
+      if (can_mask(run)) return Values{load_some(run, mask)};
+      return branch(ir_, "load_all", ir_.CreateAndReduce(mask), [&](bool is_all) {
+        return Values{is_all ? load_unconditionally(whole) : load_some(run, mask)};
+      });
+    })[0];
+  }
+  // Borrowed memory may hold any byte for true.
+  return run.dtype == bool_ ? ir_.CreateICmpNE(value, zero) : value;
+}
+
+llvm::Value* Vectors::load_unconditionally(const Run& run) {
+  llvm::Type* stored = memory_type(run.dtype);
+  const std::optional<std::int64_t> length = plain_length(run, lanes_);
+  if (length == lanes_) return ir_.CreateAlignedLoad(stored, run.address, kUnaligned);
+  if (length) {
+    auto* part = llvm::FixedVectorType::get(stored->getScalarType(), *length);
+    llvm::SmallVector<int, 16> lanes = llvm::createSequentialMask(0, *length, 0);
+    lanes.resize(lanes_, static_cast<int>(*length));
+    return ir_.CreateShuffleVector(ir_.CreateAlignedLoad(part, run.address, kUnaligned),
+                                   llvm::Constant::getNullValue(part), lanes);
+  }
+  const std::int64_t stride = constant_of(run.stride).value_or(0);
+  if (run.offsets == nullptr && constant_of(run.count) == lanes_ && (stride == -1 || stride == 2))
+    return load_by_shuffle(run, stride);
+  return load_some(run, can_mask(run) ? mask_of(run) : nullptr);
+}
+
+/// Reads from the run's lowest element to its highest, and no further.
+llvm::Value* Vectors::load_by_shuffle(const Run& run, std::int64_t stride) {
+  llvm::Type* stored = memory_type(run.dtype);
+  const auto load_at = [&](std::int64_t offset) {
+    return ir_.CreateAlignedLoad(
+        stored, ir_.CreateGEP(stored->getScalarType(), run.address, ir_.getInt64(offset)),
+        kUnaligned);
+  };
+  if (stride == -1) return ir_.CreateVectorReverse(load_at(1 - lanes_));
+  llvm::SmallVector<int, 64> even;
+  for (int lane = 0; lane < lanes_; ++lane) even.push_back(2 * lane + (2 * lane >= lanes_ ? 1 : 0));
+  llvm::Value* low = load_at(0);
+  return ir_.CreateShuffleVector(low, load_at(lanes_ - 1), even);
+}
+
+llvm::Value* Vectors::load_some(const Run& run, llvm::Value* mask) {
+  llvm::Type* stored = memory_type(run.dtype);
+  llvm::Constant* zero = llvm::Constant::getNullValue(stored);
+  if (can_mask(run)) return ir_.CreateMaskedLoad(stored, run.address, kUnaligned, mask, zero);
+  llvm::Type* element = stored->getScalarType();
+  llvm::Value* slot = spill(zero);
+  for_each_element(run, [&](llvm::Value* lane, llvm::Value* address) {
+    llvm::Value* loaded = ir_.CreateAlignedLoad(element, address, kUnaligned);
+    ir_.CreateStore(loaded, ir_.CreateGEP(element, slot, lane));
+  });
+  return ir_.CreateAlignedLoad(stored, slot, kUnaligned);
+}
+
+void Vectors::store(const Run& run, llvm::Value* value, bool streaming) {
+  if (run.dtype == bool_) value = ir_.CreateZExt(value, memory_type(bool_));
+  if (run.condition != nullptr) {
+    llvm::Value* mask = mask_of(run);
+    return when(ir_, "store_any", ir_.CreateOrReduce(mask),
+                constant_of(run.stride) == 0 ? Odds::rare : Odds::likely,
+                [&] { store_some(run, value, mask); });
+  }
+  const std::optional<std::int64_t> length = plain_length(run, lanes_);
+  if (!length) return store_some(run, value, can_mask(run) ? mask_of(run) : nullptr);
+  if (*length < lanes_)
+    value = ir_.CreateShuffleVector(value, llvm::createSequentialMask(0, *length, 0));
+  llvm::StoreInst* store = ir_.CreateAlignedStore(value, run.address, kUnaligned);
+  if (!streaming) return;
+  store->setAlignment(llvm::Align(std::min(lanes_ * itemsize(run.dtype), kBufferAlignment)));
+  store->setMetadata(
+      llvm::LLVMContext::MD_nontemporal,
+      llvm::MDNode::get(ir_.getContext(), llvm::ConstantAsMetadata::get(ir_.getInt32(1))));
+}
+
+void Vectors::store_some(const Run& run, llvm::Value* value, llvm::Value* mask) {
+  if (can_mask(run)) {
+    ir_.CreateMaskedStore(value, run.address, kUnaligned, mask);
+    return;
+  }
+  llvm::Type* element = value->getType()->getScalarType();
+  llvm::Value* slot = spill(value);
+  for_each_element(run, [&](llvm::Value* lane, llvm::Value* address) {
+    ir_.CreateAlignedStore(ir_.CreateLoad(element, ir_.CreateGEP(element, slot, lane)), address,
+                           kUnaligned);
+  });
 }
 
 }  // namespace jit::codegen::cpu

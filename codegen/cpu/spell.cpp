@@ -1,9 +1,9 @@
 // Each primitive in LLVM IR.
 
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
 #include "base/errors.h"
+#include "codegen/cpu/control_flow.h"
 #include "codegen/cpu/vectors.h"
 
 namespace jit::codegen::cpu {
@@ -120,23 +120,17 @@ llvm::Value* Vectors::call_where(const std::string& name, llvm::ArrayRef<llvm::V
                                  llvm::Value* count) {
   llvm::Value* condition = operands[0];
   llvm::Value* otherwise = operands[2];
-  llvm::BasicBlock* common = ir_.GetInsertBlock();
-  llvm::BasicBlock* rare = new_block("rare");
-  llvm::BasicBlock* after = new_block("patched");
-  ir_.CreateCondBr(lanes_ == 1 ? condition : ir_.CreateOrReduce(condition), rare, after,
-                   llvm::MDBuilder(ir_.getContext()).createUnlikelyBranchWeights());
+  llvm::Value* any = lanes_ == 1 ? condition : ir_.CreateOrReduce(condition);
+  return when(ir_, "rare", any, Odds::rare, {otherwise}, [&] {
+    llvm::Value* called = call(name, otherwise->getType(), {operands[1]}, count);
+    return Values{ir_.CreateSelect(condition, called, otherwise)};
+  })[0];
+}
 
-  ir_.SetInsertPoint(rare);
-  llvm::Value* called = call(name, otherwise->getType(), {operands[1]}, count);
-  llvm::Value* patched = ir_.CreateSelect(condition, called, otherwise);
-  rare = ir_.GetInsertBlock();
-  ir_.CreateBr(after);
-
-  ir_.SetInsertPoint(after);
-  llvm::PHINode* result = ir_.CreatePHI(otherwise->getType(), 2);
-  result->addIncoming(otherwise, common);
-  result->addIncoming(patched, rare);
-  return result;
+llvm::Value* Vectors::apply(Prim prim, DType dtype, llvm::Value* a, llvm::Value* b) {
+  if (const auto found = kOperators.find(prim); found != kOperators.end())
+    return ir_.CreateBinOp(found->second(dtype), a, b);
+  return ir_.CreateBinaryIntrinsic(kIntrinsics.at(prim)(dtype), a, b);
 }
 
 llvm::Value* Vectors::spell(const Instruction& instruction, DType source,
@@ -144,9 +138,7 @@ llvm::Value* Vectors::spell(const Instruction& instruction, DType source,
   const auto [prim, dtype, operand_ids, immediate] = instruction;
   if (prim == Prim::divide && !is_float(dtype))
     return divide_integers(operands[0], operands[1], dtype, count);
-  if (const auto found = kOperators.find(prim); found != kOperators.end()) {
-    return ir_.CreateBinOp(found->second(source), operands[0], operands[1]);
-  }
+  if (kOperators.contains(prim)) return apply(prim, source, operands[0], operands[1]);
   if (const auto found = kComparisons.find(prim); found != kComparisons.end()) {
     return ir_.CreateCmp(found->second(source), operands[0], operands[1]);
   }

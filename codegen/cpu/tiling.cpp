@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/cpu/dataflow.h"
 #include "runtime/plan/plan.h"
 
 namespace jit::codegen::cpu {
@@ -10,52 +11,78 @@ namespace {
 
 constexpr int kMaxLanes = 64;
 
-/// Registers in flight. A short body is limited by memory and gains nothing from more than two. A
-/// long one compiles too slowly with four, and one with many loads runs out of registers.
-int registers_in_flight(int instructions, int loads) {
-  if (loads > 12) return 1;
-  return instructions > 8 && instructions <= 128 && loads <= 4 ? 4 : 2;
-}
+/// In shorter lines, too many cache lines would mix streaming stores with the plain ones at the
+/// ends.
+constexpr std::int64_t kShortestStreamedLine = 512;
 
-int choose_lanes(const Kernel& kernel, const Machine& machine) {
-  std::size_t widest = 1;
-  int instructions = 0;
-  int loads = 0;
-  const std::vector<Variance> varies = variances(kernel);
-  for (std::size_t i = 0; i < kernel.body.size(); ++i) {
-    if (varies[i] != Variance::element) continue;
-    widest = std::max(widest, itemsize(kernel.body[i].dtype));
-    ++instructions;
-    if (kernel.body[i].prim == Prim::load) ++loads;
-  }
-  for (const Kernel::Store& store : kernel.stores)
-    widest = std::max(widest, itemsize(kernel.body[store.value].dtype));
-  const int native = machine.vector_bytes / static_cast<int>(widest);
-  int lanes = std::min(native * registers_in_flight(instructions, loads), kMaxLanes);
-
-  // A short row should not leave most lanes idle.
-  const auto [row, is_unknown] = kernel.extents.back();
-  if (is_unknown) return kernel.extents.size() > 1 ? std::min(lanes, 2 * native) : lanes;
-  while (lanes > native && row % lanes != 0 && row < 4 * lanes) lanes /= 2;
-  return static_cast<int>(std::min<std::uint64_t>(lanes, std::bit_ceil<std::uint64_t>(row)));
+/// A short body is limited by memory and gains nothing from more than two registers. A long one
+/// compiles too slowly with four, and one with many loads or accumulators runs out of registers.
+int registers_in_flight(int instructions, int loads, int reductions) {
+  if (loads > 12 || reductions > 6) return 1;
+  if (instructions > 128 || loads > 4 || reductions > 3) return 2;
+  return instructions > 8 || reductions > 0 ? 4 : 2;
 }
 
 }  // namespace
 
-Tiling choose_tiling(const Kernel& kernel, const Machine& machine) {
-  const int lanes = choose_lanes(kernel, machine);
-  const auto [row, is_unknown] = kernel.extents.back();
-
-  std::int64_t bytes_per_element = 0;
-  bool may_stream = is_unknown || row >= kShortestStreamedRow;
+int choose_lanes(const Kernel& kernel, const Machine& machine, std::size_t loop) {
+  std::size_t widest = 1;
+  int instructions = 0;
+  int loads = 0;
+  int reductions = 0;
+  for (const auto [instruction, differs] : llvm::zip(kernel.body, differs_along(kernel, loop))) {
+    if (instruction.prim == Prim::reduce) ++reductions;
+    if (!differs && instruction.prim != Prim::reduce) continue;
+    widest = std::max(widest, itemsize(instruction.dtype));
+    ++instructions;
+    if (instruction.prim == Prim::load) ++loads;
+  }
   for (const Kernel::Store& store : kernel.stores) {
+    if (is_plain(store)) widest = std::max(widest, itemsize(kernel.body[store.value].dtype));
+  }
+  const int native = machine.vector_bytes / static_cast<int>(widest);
+  int lanes = std::min(native * registers_in_flight(instructions, loads, reductions), kMaxLanes);
+
+  // A short line should not leave most lanes idle.
+  const auto [length, is_unknown] = kernel.extents[loop];
+  if (is_unknown) return kernel.extents.size() > 1 ? std::min(lanes, 2 * native) : lanes;
+  if (length <= std::min(lanes, 2 * native))
+    return static_cast<int>(std::bit_ceil<std::uint64_t>(length));
+  while (lanes > native && length % lanes != 0 && length < 4 * lanes) lanes /= 2;
+  return lanes;
+}
+
+llvm::Value* streams(Frame& frame, int lanes) {
+  const Kernel& kernel = frame.kernel;
+  const auto [length, is_unknown] = kernel.extents.back();
+  bool may_stream = !kernel.is_epilogue && (is_unknown || length >= kShortestStreamedLine);
+  std::int64_t bytes_per_element = 0;
+  for (const Kernel::Store& store : kernel.stores) {
+    if (!is_plain(store)) continue;
     const std::size_t bytes = itemsize(kernel.body[store.value].dtype);
     may_stream = may_stream && kernel.accesses[store.access].is_dense && lanes * bytes >= 16;
     bytes_per_element += static_cast<std::int64_t>(bytes);
   }
   const std::optional<std::int64_t> elements = kernel.element_count();
-  return {lanes, is_unknown || row % lanes != 0,
-          may_stream && (!elements || *elements >= kStreamingBytes / bytes_per_element)};
+  if (!may_stream || bytes_per_element == 0 ||
+      (elements && *elements < kStreamingBytes / bytes_per_element)) {
+    return frame.ir.getFalse();
+  }
+  if (!is_unknown) return frame.is_streaming();
+  return frame.ir.CreateAnd(frame.is_streaming(),
+                            frame.ir.CreateICmpSGE(frame.size(kernel.extents.back()),
+                                                   frame.number(kShortestStreamedLine)));
+}
+
+llvm::Value* lines_are_aligned(Frame& frame, int lanes) {
+  return frame.ir.CreateIsNull(
+      frame.ir.CreateAnd(frame.size(frame.kernel.extents.back()), lanes - 1));
+}
+
+Cut aligned(Frame& frame, const Cut& cut, llvm::Value* line_start, llvm::Value* streaming) {
+  if (streaming == frame.ir.getFalse() || cut.tail == 0 || line_start == frame.number(0))
+    return cut;
+  return {.lanes = cut.lanes, .line_start = line_start, .aligns = streaming};
 }
 
 }  // namespace jit::codegen::cpu

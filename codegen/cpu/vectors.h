@@ -1,5 +1,6 @@
 #pragma once
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IRBuilder.h>
 
 #include "codegen/cpu/machine.h"
@@ -20,11 +21,21 @@ class Vectors {
     llvm::Value* address;
     llvm::Value* stride;
     llvm::Value* count;
+    /// If set, how many elements further each lane is.
+    llvm::Value* offsets = nullptr;
+    /// If set, the lanes where it is false touch no memory either, and load as zero.
+    llvm::Value* condition = nullptr;
   };
+
+  int lanes() const { return lanes_; }
 
   // memory.cpp
   llvm::Value* load(const Run& run);
   void store(const Run& run, llvm::Value* value, bool streaming);
+  /// A whole vector, `index` elements into an array.
+  Run run_at(DType dtype, llvm::Value* array, llvm::Value* index);
+  /// True in the first `count` lanes, and suited to selecting among values of `dtype`.
+  llvm::Value* first_lanes(llvm::Value* count, DType dtype);
   /// `first`, `first + stride`, ...
   llvm::Value* sequence(llvm::Value* first, llvm::Value* stride);
 
@@ -38,25 +49,29 @@ class Vectors {
   /// `source` is the dtype of the last operand. Lanes from `count` on may be left undone.
   llvm::Value* spell(const Instruction& instruction, DType source,
                      llvm::ArrayRef<llvm::Value*> operands, llvm::Value* count);
-
-  llvm::BasicBlock* new_block(const char* name) {
-    return llvm::BasicBlock::Create(ir_.getContext(), name, ir_.GetInsertBlock()->getParent());
-  }
+  /// A primitive that is one operation on both operands. They may have any number of lanes.
+  llvm::Value* apply(Prim prim, DType dtype, llvm::Value* a, llvm::Value* b);
+  llvm::Value* convert(llvm::Value* x, DType from, DType to, llvm::Value* count);
 
  private:
   // What the processor cannot do to a vector goes lane by lane through the stack, in a loop. Left
   // to LLVM it would be unrolled, and compile many times slower.
   llvm::Value* spill(llvm::Value* vector);
   void for_each_lane(llvm::Value* count, llvm::function_ref<void(llvm::Value* lane)> body);
+  void for_each_element(const Run& run,
+                        llvm::function_ref<void(llvm::Value* lane, llvm::Value* address)> body);
   llvm::Value* by_lanes(llvm::Type* result, llvm::ArrayRef<llvm::Value*> operands,
                         llvm::Value* count,
                         llvm::function_ref<llvm::Value*(llvm::ArrayRef<llvm::Value*>)> scalar);
 
   llvm::Type* memory_type(DType dtype) const { return type(dtype == bool_ ? uint8 : dtype); }
-  bool is_whole(const Run& run) const;
-  llvm::Value* mask_for(const Run& run);
+  llvm::Value* mask_of(const Run& run);
+  bool can_mask(const Run& run) const;
+  llvm::Value* load_unconditionally(const Run& run);
+  llvm::Value* load_by_shuffle(const Run& run, std::int64_t stride);
+  llvm::Value* load_some(const Run& run, llvm::Value* mask);
+  void store_some(const Run& run, llvm::Value* value, llvm::Value* mask);
 
-  llvm::Value* convert(llvm::Value* x, DType from, DType to, llvm::Value* count);
   llvm::Value* divide_integers(llvm::Value* a, llvm::Value* b, DType dtype, llvm::Value* count);
   llvm::Value* call(const std::string& name, llvm::Type* result,
                     llvm::ArrayRef<llvm::Value*> operands, llvm::Value* count);

@@ -1,0 +1,172 @@
+#include "codegen/cpu/body.h"
+
+#include "codegen/cpu/dataflow.h"
+
+namespace jit::codegen::cpu {
+
+Body::Body(Frame& frame, std::size_t loop, int lanes)
+    : frame_(frame),
+      kernel_(frame.kernel),
+      ir_(frame.ir),
+      loop_(loop),
+      scalars_(ir_, frame.machine, 1),
+      vectors_(ir_, frame.machine, lanes),
+      is_wide_(differs_along(kernel_, loop)),
+      values_(kernel_.body.size()),
+      splats_(kernel_.body.size()) {}
+
+void Body::define(int i, llvm::Value* value) {
+  values_[i] = value;
+  splats_[i] = nullptr;
+}
+
+llvm::Value* Body::vector(int i) {
+  if (is_wide_[i]) return values_[i];
+  if (splats_[i] == nullptr) {
+    const llvm::IRBuilderBase::InsertPointGuard guard(ir_);
+    auto* scalar = llvm::dyn_cast<llvm::Instruction>(values_[i]);
+    if (scalar != nullptr && scalar->getParent() != ir_.GetInsertBlock())
+      ir_.SetInsertPoint(scalar->getParent()->getTerminator());
+    splats_[i] = vectors_.splat(values_[i]);
+  }
+  return splats_[i];
+}
+
+void Body::emit_scalars(llvm::ArrayRef<int> instructions, const Offsets& line) {
+  for (const int i : instructions) {
+    if (!is_wide_[i]) define(i, compute(i, line, first_lane(), frame_.number(1)));
+  }
+}
+
+void Body::emit_vectors(llvm::ArrayRef<int> instructions, const Offsets& line, const Strip& strip) {
+  // The loads that wait for no other vector share one test of the strip.
+  const auto is_early = [&](int i) {
+    const Instruction& instruction = kernel_.body[i];
+    return is_wide_[i] && instruction.prim == Prim::load &&
+           llvm::none_of(instruction.operands, [&](int j) { return j >= 0 && is_wide_[j]; });
+  };
+  if (const auto early = llvm::filter_to_vector(instructions, is_early); !early.empty()) {
+    const Values loaded = branch(ir_, "load_whole", strip.is_whole, [&](bool whole) {
+      Values values;
+      for (const int i : early)
+        values.push_back(
+            load(i, line, strip, whole ? frame_.number(lanes()) : strip.partial_count));
+      return values;
+    });
+    for (const auto [i, value] : llvm::zip(early, loaded)) define(i, value);
+  }
+  llvm::Value* count = count_of(strip);
+  for (const int i : instructions) {
+    if (is_wide_[i] && !is_early(i)) define(i, compute(i, line, strip, count));
+  }
+}
+
+llvm::Value* Body::count_of(const Strip& strip) {
+  return ir_.CreateSelect(strip.is_whole, frame_.number(lanes()), strip.partial_count);
+}
+
+llvm::Value* Body::compute(int i, const Offsets& line, const Strip& strip, llvm::Value* count) {
+  const Instruction& instruction = kernel_.body[i];
+  const auto [prim, dtype, operand_ids, immediate] = instruction;
+  Vectors& width = is_wide_[i] ? vectors_ : scalars_;
+  if (prim == Prim::load) return load(i, line, strip, count);
+  if (prim == Prim::iota) {
+    return width.sequence(offset_of(static_cast<int>(immediate), line, strip),
+                          frame_.size(kernel_.accesses[immediate].strides[loop_]));
+  }
+  Values operands;
+  DType source = dtype;
+  for (const int operand : operand_ids) {
+    if (operand < 0) break;
+    operands.push_back(is_wide_[i] ? vector(operand) : values_[operand]);
+    source = kernel_.body[operand].dtype;
+  }
+  if (prim != Prim::prefix_sum) return width.spell(instruction, source, operands, count);
+
+  const DType running = running_dtype(dtype);
+  llvm::Value*& sum = running_sums_.at(i);
+  sum = width.apply(Prim::add, running, sum, width.convert(operands[0], dtype, running, count));
+  return width.convert(sum, running, dtype, count);
+}
+
+llvm::Value* Body::offset_of(int access, const Offsets& line, const Strip& strip) {
+  llvm::Value* stride = frame_.size(kernel_.accesses[access].strides[loop_]);
+  return frame_.add(line[access], frame_.multiply(strip.column, stride));
+}
+
+/// Leaves out a condition that is the same for all lanes: that is for a branch.
+Vectors::Run Body::run_of(const Reference& reference, const Offsets& line, const Strip& strip,
+                          llvm::Value* count) {
+  const auto [id, extra, condition] = reference;
+  const Access& access = kernel_.accesses[id];
+  llvm::Value* offset = offset_of(id, line, strip);
+  if (extra >= 0 && !is_vector(extra)) offset = frame_.add(offset, values_[extra]);
+  return {.dtype = kernel_.buffers[access.buffer].dtype,
+          .address = frame_.address(id, offset),
+          .stride = frame_.size(access.strides[loop_]),
+          .count = count,
+          .offsets = is_vector(extra) ? values_[extra] : nullptr,
+          .condition = is_vector(condition) ? values_[condition] : nullptr};
+}
+
+llvm::Value* Body::scalar_condition(const Reference& reference) {
+  const int condition = reference.condition;
+  return condition < 0 || is_vector(condition) ? ir_.getTrue() : values_[condition];
+}
+
+llvm::Value* Body::load(int i, const Offsets& line, const Strip& strip, llvm::Value* count) {
+  const auto [prim, dtype, operands, access] = kernel_.body[i];
+  const Reference reference{static_cast<int>(access), operands[0], operands[1]};
+  Vectors& width = is_wide_[i] ? vectors_ : scalars_;
+  llvm::Value* zero = llvm::Constant::getNullValue(width.type(dtype));
+  return when(ir_, "load", scalar_condition(reference), Odds::likely, {zero}, [&]() -> Values {
+    const int buffer = kernel_.accesses[reference.access].buffer;
+    if (!kernel_.buffers[buffer].is_number)
+      return {width.load(run_of(reference, line, strip, count))};
+    llvm::Value* number = width.from_bits(kernel_.body[i].dtype, frame_.argument(buffer));
+    if (!is_vector(reference.condition)) return {number};
+    return {ir_.CreateSelect(values_[reference.condition], number, zero)};
+  })[0];
+}
+
+void Body::store(bool per_row, const Offsets& line, const Strip& strip, llvm::Value* streaming) {
+  llvm::SmallVector<const Kernel::Store*> plain;
+  for (const Kernel::Store& store : kernel_.stores) {
+    if (store.is_per_row != per_row) continue;
+    if (store.offset < 0 && store.condition < 0) {
+      plain.push_back(&store);
+    } else {
+      store_one(store, line, strip, count_of(strip), false);
+    }
+  }
+  if (plain.empty()) return;
+  const auto store_all = [&](llvm::Value* count, bool bypasses) {
+    for (const Kernel::Store* store : plain) store_one(*store, line, strip, count, bypasses);
+    return Values();
+  };
+  branch(ir_, "store_whole", strip.is_whole, [&](bool whole) {
+    if (!whole) return store_all(strip.partial_count, false);
+    return branch(ir_, "store_cached", ir_.CreateNot(streaming),
+                  [&](bool cached) { return store_all(frame_.number(lanes()), !cached); });
+  });
+}
+
+void Body::store_one(const Kernel::Store& store, const Offsets& line, const Strip& strip,
+                     llvm::Value* count, bool streaming) {
+  const Reference reference{store.access, store.offset, store.condition};
+  const std::vector<Quantity>& strides = kernel_.accesses[store.access].strides;
+  const bool is_along_row = loop_ >= kernel_.outer_loops();
+  const bool is_scalar = (strides[loop_].is(0) || (store.is_per_row && is_along_row)) &&
+                         !is_vector(store.value) && !is_vector(store.offset) &&
+                         !is_vector(store.condition);
+  // A store that has one place for all elements reports a fault.
+  const bool is_report =
+      store.offset < 0 && llvm::all_of(strides, [](const Quantity& each) { return each.is(0); });
+  when(ir_, "store", scalar_condition(reference), is_report ? Odds::rare : Odds::likely, [&] {
+    const Vectors::Run run = run_of(reference, line, strip, count);
+    if (is_scalar) return scalars_.store(run, values_[store.value], false);
+    vectors_.store(run, vector(store.value), streaming);
+  });
+}
+
+}  // namespace jit::codegen::cpu

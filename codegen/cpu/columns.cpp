@@ -1,0 +1,203 @@
+// A column reduction or a sweep. The range counts rows, and each lane has one of its own: they lie
+// side by side along the last outer loop. Many are taken down together, a few steps at a time, so
+// that memory is read in long runs:
+//
+//     for each band of neighbouring rows:
+//       for each pass:
+//         for each block of steps along the inner loops:
+//           for each strip of the band:
+//             for each step of the block: the elements, into accumulators
+//             the accumulators, into the band's totals on the stack
+//       for each strip: the stores for each row
+//
+// No lane meets another, so neither bands nor threads can change a result's bits.
+
+#include "codegen/cpu/accumulator.h"
+#include "codegen/cpu/body.h"
+#include "codegen/cpu/dataflow.h"
+#include "codegen/cpu/emitters.h"
+#include "codegen/cpu/tiling.h"
+#include "codegen/schedule.h"
+
+namespace jit::codegen::cpu {
+namespace {
+
+constexpr std::int64_t kWidestBand = 1024;
+/// Threads share out no narrower bands.
+constexpr int kNarrowestShare = 256;
+/// In a band, each step of a block is a stream for the processor's prefetcher to follow.
+constexpr std::int64_t kStepsInBlock = 8;
+constexpr std::int64_t kStepsInBlockOfOneStrip = 64;
+
+int lanes_for(const Kernel& kernel, const Machine& machine) {
+  const std::size_t loop = kernel.outer_loops() - 1;
+  const auto is_contiguous = [&](const Kernel::Store& store) {
+    return kernel.accesses[store.access].strides[loop].is(1);
+  };
+  if (kernel.kind == Kernel::Kind::sweep && llvm::none_of(kernel.stores, is_contiguous)) return 1;
+  return choose_lanes(kernel, machine, loop);
+}
+
+class ColumnEmitter {
+ public:
+  explicit ColumnEmitter(Frame& frame)
+      : frame_(frame),
+        kernel_(frame.kernel),
+        ir_(frame.ir),
+        loop_(kernel_.outer_loops() - 1),
+        inner_{kernel_.outer_loops(), kernel_.extents.size()},
+        schedule_(schedule(kernel_)),
+        body_(frame, loop_, lanes_for(kernel_, frame.machine)),
+        lines_(frame, loop_, body_.lanes(), body_.lanes() == 1 ? 1 : kNarrowestShare) {}
+
+  int run() {
+    lay_out_band();
+    lines_.for_each([&](const Lines::Line& line) {
+      line_ = line.offsets;
+      for_each_block(frame_, line.columns, band_width_, [&](const Range& band) {
+        band_ = band;
+        emit_band();
+      });
+    });
+    return lines_.granule();
+  }
+
+ private:
+  void lay_out_band() {
+    std::vector<int> carried;
+    for (const auto [i, instruction] : llvm::enumerate(kernel_.body)) {
+      if (instruction.prim == Prim::reduce || instruction.prim == Prim::prefix_sum)
+        carried.push_back(static_cast<int>(i));
+    }
+    const int lanes = body_.lanes();
+    const auto [length, is_unknown] = kernel_.extents[loop_];
+    constexpr std::int64_t bytes = sizeof(double);
+    band_width_ = lanes == 1 ? 1 : kWidestBand;
+    while (band_width_ > lanes && (band_width_ * bytes * std::ssize(carried) > kScratchBytes ||
+                                   (!is_unknown && band_width_ >= 2 * length))) {
+      band_width_ /= 2;
+    }
+    steps_in_block_ = band_width_ == lanes ? kStepsInBlockOfOneStrip : kStepsInBlock;
+
+    const auto* steps = llvm::dyn_cast<llvm::ConstantInt>(frame_.count(inner_));
+    const bool has_many_blocks = steps == nullptr || steps->getSExtValue() > steps_in_block_;
+    for (const int i : carried) {
+      totals_[i] = frame_.scratch(band_width_ * bytes);
+      if (kernel_.body[i].prim == Prim::reduce)
+        accumulators_.try_emplace(i, frame_, kernel_.body[i], lanes, has_many_blocks);
+    }
+  }
+
+  void for_each_strip_of_band(llvm::function_ref<void(const Strip&)> body) {
+    for_each_strip(frame_, band_, lines_.cut(), body);
+  }
+
+  /// Of a `reduce` or a `prefix_sum`.
+  Vectors::Run total_of(int i, const Strip& strip) {
+    const DType dtype = accumulators_.contains(i) ? accumulators_.at(i).total_dtype()
+                                                  : running_dtype(kernel_.body[i].dtype);
+    return body_.vectors().run_at(dtype, totals_.at(i), ir_.CreateSub(strip.column, band_.first));
+  }
+
+  void emit_band() {
+    for (const Schedule::Pass& pass : schedule_.passes) {
+      const std::vector<int> sums = prefix_sums_in(pass);
+      if (!sums.empty() || !pass.reductions.empty())
+        for_each_strip_of_band([&](const Strip& strip) { reset(pass.reductions, sums, strip); });
+      const Range all_steps{frame_.number(0), frame_.count(inner_)};
+      for_each_block(frame_, all_steps, steps_in_block_, [&](const Range& steps) {
+        for_each_strip_of_band([&](const Strip& strip) { emit_block(pass, steps, strip); });
+      });
+    }
+    const std::vector<int> stored = stored_values(kernel_, true);
+    if (stored.empty()) return;
+    for_each_strip_of_band([&](const Strip& strip) {
+      emit_row_values(stored, strip);
+      body_.store(true, line_, strip, ir_.getFalse());
+    });
+  }
+
+  std::vector<int> prefix_sums_in(const Schedule::Pass& pass) const {
+    std::vector<int> sums = pass.elements;
+    std::erase_if(sums, [&](int i) { return kernel_.body[i].prim != Prim::prefix_sum; });
+    return sums;
+  }
+
+  void reset(const std::vector<int>& reductions, const std::vector<int>& sums, const Strip& strip) {
+    Vectors& vectors = body_.vectors();
+    for (const int i : reductions)
+      vectors.store(total_of(i, strip), accumulators_.at(i).empty_total(), false);
+    for (const int i : sums) {
+      const Vectors::Run total = total_of(i, strip);
+      vectors.store(total, llvm::Constant::getNullValue(vectors.type(total.dtype)), false);
+    }
+  }
+
+  /// Only totals are kept for a band. What else `roots` need of their rows is computed from those.
+  void emit_row_values(const std::vector<int>& roots, const Strip& strip) {
+    std::vector<int> needed = needed_for(kernel_, roots, [&](int i) {
+      if (!accumulators_.contains(i)) return false;
+      body_.define(i, accumulators_.at(i).result(body_.vectors().load(total_of(i, strip))));
+      return true;
+    });
+    std::erase_if(needed, [&](int i) { return schedule_.varies[i]; });
+    body_.emit_scalars(needed, line_);
+    body_.emit_vectors(needed, line_, strip);
+  }
+
+  void emit_block(const Schedule::Pass& pass, const Range& steps, const Strip& strip) {
+    Vectors& vectors = body_.vectors();
+    const bool is_last = &pass == &schedule_.passes.back();
+    std::vector<int> roots = is_last ? stored_values(kernel_, false) : std::vector<int>();
+    for (const int i : pass.reductions) roots.push_back(kernel_.body[i].operands[0]);
+    emit_row_values(roots, strip);
+
+    const std::vector<int> sums = prefix_sums_in(pass);
+    Values state;
+    for (const int i : pass.reductions) state.push_back(accumulators_.at(i).identity());
+    for (const int i : sums) state.push_back(vectors.load(total_of(i, strip)));
+    const auto running = [&](Values& all) { return llvm::drop_begin(all, pass.reductions.size()); };
+
+    state = loop(ir_, "step", steps, state, [&](llvm::Value* step, Values carried) {
+      const Offsets offsets = frame_.advance(line_, inner_, step);
+      for (const auto [i, sum] : llvm::zip(sums, running(carried))) body_.running_sum(i) = sum;
+      body_.emit_scalars(pass.elements, offsets);
+      body_.emit_vectors(pass.elements, offsets, strip);
+      for (auto [i, so_far] : llvm::zip(pass.reductions, carried))
+        so_far = accumulators_.at(i).combine(so_far, body_.vector(kernel_.body[i].operands[0]));
+      for (auto [i, sum] : llvm::zip(sums, running(carried))) sum = body_.running_sum(i);
+      if (is_last) body_.store(false, offsets, strip, ir_.getFalse());
+      return carried;
+    });
+
+    for (const auto [i, block] : llvm::zip(pass.reductions, state)) {
+      const Vectors::Run total = total_of(i, strip);
+      vectors.store(total, accumulators_.at(i).merge(vectors.load(total), block), false);
+    }
+    for (const auto [i, sum] : llvm::zip(sums, running(state)))
+      vectors.store(total_of(i, strip), sum, false);
+  }
+
+  Frame& frame_;
+  const Kernel& kernel_;
+  llvm::IRBuilder<>& ir_;
+  std::size_t loop_;
+  Loops inner_;
+  Schedule schedule_;
+  Body body_;
+  Lines lines_;
+
+  std::int64_t band_width_ = 1;
+  std::int64_t steps_in_block_ = 1;
+  std::map<int, Accumulator> accumulators_;
+  std::map<int, llvm::Value*> totals_;
+
+  Offsets line_;
+  Range band_{};
+};
+
+}  // namespace
+
+int emit_columns(Frame& frame) { return ColumnEmitter(frame).run(); }
+
+}  // namespace jit::codegen::cpu

@@ -1,0 +1,71 @@
+#include "codegen/cpu/dataflow.h"
+
+#include <algorithm>
+
+namespace jit::codegen::cpu {
+namespace {
+
+constexpr int kDivisionCost = 6;
+constexpr int kLaneByLaneCost = 20;
+
+}  // namespace
+
+std::vector<bool> differs_along(const Kernel& kernel, std::size_t loop) {
+  std::vector<bool> differs;
+  differs.reserve(kernel.body.size());
+  for (const Instruction& instruction : kernel.body) {
+    bool result = std::ranges::any_of(
+        instruction.operands, [&](int operand) { return operand >= 0 && differs[operand]; });
+    if (instruction.prim == Prim::load || instruction.prim == Prim::iota)
+      result = result || !kernel.accesses[instruction.immediate].strides[loop].is(0);
+    if (instruction.prim == Prim::reduce) result = loop < kernel.outer_loops();
+    differs.push_back(result || instruction.prim == Prim::prefix_sum);
+  }
+  return differs;
+}
+
+std::vector<int> needed_for(const Kernel& kernel, const std::vector<int>& roots,
+                            llvm::function_ref<bool(int)> is_known) {
+  std::vector<bool> is_wanted(kernel.body.size());
+  const auto want = [&](int i) {
+    if (i >= 0) is_wanted[i] = true;
+  };
+  std::ranges::for_each(roots, want);
+  std::vector<int> needed;
+  for (int i = static_cast<int>(is_wanted.size()); i-- > 0;) {
+    if (!is_wanted[i] || is_known(i)) continue;
+    needed.push_back(i);
+    std::ranges::for_each(kernel.body[i].operands, want);
+  }
+  std::ranges::reverse(needed);
+  return needed;
+}
+
+std::vector<int> stored_values(const Kernel& kernel, bool per_row) {
+  std::vector<int> values;
+  for (const Kernel::Store& store : kernel.stores) {
+    if (store.is_per_row == per_row)
+      values.insert(values.end(), {store.value, store.offset, store.condition});
+  }
+  return values;
+}
+
+int cost_of(const Kernel& kernel, const std::vector<int>& instructions, std::size_t loop) {
+  int cost = 0;
+  for (const int i : instructions) {
+    const auto& [prim, dtype, operands, immediate] = kernel.body[i];
+    const bool is_scattered =
+        prim == Prim::load && (operands[0] >= 0 || !kernel.accesses[immediate].strides[loop].is(1));
+    cost += is_scattered || prim == Prim::call           ? kLaneByLaneCost
+            : prim == Prim::divide || prim == Prim::sqrt ? kDivisionCost
+                                                         : 1;
+  }
+  return cost;
+}
+
+bool is_float_sum(const Instruction& instruction) {
+  return instruction.prim == Prim::reduce && is_float(instruction.dtype) &&
+         static_cast<Prim>(instruction.immediate) == Prim::add;
+}
+
+}  // namespace jit::codegen::cpu

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include "codegen/kernel.h"
+
+// Questions about a kernel's body. Instructions are named by their positions in it.
+
+namespace jit::codegen::cpu {
+
+/// For each instruction, whether it may differ from one index of `loop` to the next.
+std::vector<bool> differs_along(const Kernel& kernel, std::size_t loop);
+
+/// The `roots` and all that they are computed from, in ascending order, short of any instruction
+/// that `is_known`. A root may be -1.
+std::vector<int> needed_for(const Kernel& kernel, const std::vector<int>& roots,
+                            llvm::function_ref<bool(int)> is_known);
+
+/// The operands of the stores for each row, or of those for each element.
+std::vector<int> stored_values(const Kernel& kernel, bool per_row);
+
+/// Roughly, in vector additions, when the lanes lie along `loop`.
+int cost_of(const Kernel& kernel, const std::vector<int>& instructions, std::size_t loop);
+
+bool is_float_sum(const Instruction& instruction);
+
+}  // namespace jit::codegen::cpu
