@@ -30,6 +30,13 @@ inline std::string to_string(SourceLine where) {
   return where.file != nullptr ? fmt::format("{}:{}", where.file, where.line) : "";
 }
 
+/// The user's line while an op runs other ops, whose own lines and names are not the user's.
+inline constinit thread_local const SourceLine* enclosing_op = nullptr;
+
+inline SourceLine users_line(SourceLine where) {
+  return enclosing_op != nullptr ? *enclosing_op : where;
+}
+
 /// Runs `action`, and has its failures name the op and the user's line.
 template <class Action>
 decltype(auto) located(std::string_view op, SourceLine where, const Action& action) {
@@ -40,6 +47,7 @@ decltype(auto) located(std::string_view op, SourceLine where, const Action& acti
   try {
     return action();
   } catch (const Failure& failure) {
+    if (enclosing_op != nullptr) throw;
     throw error(failure.what());
   }
 }

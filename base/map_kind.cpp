@@ -1,6 +1,7 @@
 #include "base/map_kind.h"
 
 #include <array>
+#include <cmath>
 
 namespace jit {
 namespace {
@@ -23,6 +24,12 @@ std::optional<MapKind> parse_map_kind(std::string_view name) {
     if (kTable[i].name == name) return static_cast<MapKind>(i);
   }
   return std::nullopt;
+}
+
+Scalar identity_of(MapKind kind, DType dtype) {
+  if (kind == MapKind::add || (kind == MapKind::maximum && dtype == bool_)) return {dtype, 0};
+  if (kind == MapKind::multiply) return Scalar::of(1).cast(dtype);
+  return Scalar::of(kind == MapKind::maximum ? -INFINITY : INFINITY).cast(dtype);  // it saturates
 }
 
 }  // namespace jit

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/dtypes.h"
+#include "base/scalar.h"
 
 namespace jit {
 
@@ -98,5 +99,8 @@ struct MapInfo {
 const MapInfo& info(MapKind kind);
 bool is_map_kind(std::int64_t number);
 std::optional<MapKind> parse_map_kind(std::string_view name);
+
+/// What reducing no elements by add, multiply, maximum or minimum gives.
+Scalar identity_of(MapKind kind, DType dtype);
 
 }  // namespace jit

@@ -95,6 +95,40 @@ Size floor_div(const Size& a, const Size& b) {
   return rest.terms_.empty() ? whole : whole + Size(Factor{{}, {rest, b}});
 }
 
+std::pair<Size, Size> long_division(const Size& a, const Size& b) {
+  if (b == 0) return {0, a};
+  const auto all_terms = [](const Size& size) {
+    std::vector<Term> terms = size.terms_;
+    if (size.constant_ != 0) terms.push_back({{}, size.constant_});
+    return terms;
+  };
+  // Ordered by degree first, a step leaves only lesser terms, so the loop ends.
+  const auto is_lesser = [](const Term& x, const Term& y) {
+    if (x.factors.size() != y.factors.size()) return x.factors.size() < y.factors.size();
+    return std::is_lt(compare_factors(x, y));
+  };
+  const auto precedes = [](const Factor& x, const Factor& y) { return std::is_lt(compare(x, y)); };
+  const Term lead = std::ranges::max(all_terms(b), is_lesser);
+  const auto is_multiple = [&](const Term& term) {
+    return (lead.coefficient == -1 || term.coefficient % lead.coefficient == 0) &&
+           std::ranges::includes(term.factors, lead.factors, precedes);
+  };
+
+  Size quotient = 0;
+  for (Size rest = a;;) {
+    const std::vector<Term> terms = all_terms(rest);
+    const auto found = std::ranges::find_if(terms, is_multiple);
+    if (found == terms.end()) return {quotient, rest};
+    std::vector<Factor> factors;
+    std::ranges::set_difference(found->factors, lead.factors, std::back_inserter(factors),
+                                precedes);
+    Size step = checked_floor_div(found->coefficient, lead.coefficient);
+    for (Factor& factor : factors) step = step * Size(std::move(factor));
+    quotient = quotient + step;
+    rest = rest - step * b;
+  }
+}
+
 Size positive_part(const Size& a) {
   if (a.is_nonnegative()) return a;
   if ((0 - a).is_nonnegative()) return 0;
@@ -152,18 +186,19 @@ bool Size::has_indices() const {
   return !all.empty() && all.back().kind == Variable::Kind::index;
 }
 
-Size Size::substitute(const std::function<Size(Variable)>& replacement) const {
+Size Size::substitute(const std::function<Size(Variable)>& replacement,
+                      const std::function<Size(const Size&, const Size&)>& divide) const {
+  const auto rebuilt = [&](const Factor& factor) {
+    if (factor.operands.empty()) return replacement(factor.variable);
+    const Size first = factor.operands[0].substitute(replacement, divide);
+    if (factor.operands.size() == 1) return positive_part(first);
+    const Size second = factor.operands[1].substitute(replacement, divide);
+    return divide ? divide(first, second) : floor_div(first, second);
+  };
   Size sum = constant_;
   for (const Term& term : terms_) {
     Size value = term.coefficient;
-    for (const auto& [variable, operands] : term.factors) {
-      const Size first =
-          operands.empty() ? replacement(variable) : operands[0].substitute(replacement);
-      value =
-          value * (operands.empty()       ? first
-                   : operands.size() == 1 ? positive_part(first)
-                                          : floor_div(first, operands[1].substitute(replacement)));
-    }
+    for (const Factor& factor : term.factors) value = value * rebuilt(factor);
     sum = sum + value;
   }
   return sum;

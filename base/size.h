@@ -41,12 +41,15 @@ class Size {
   Size(std::int64_t constant = 0) : constant_(constant) {}
   static Size symbol(int id);
   static Size index(int id);
+  static Size of(Variable variable) { return Size(Factor{variable, {}}); }
+  explicit Size(Factor factor);
 
   friend Size operator+(const Size& a, const Size& b);
   friend Size operator-(const Size& a, const Size& b) { return a + b * -1; }
   friend Size operator*(const Size& a, const Size& b);
   friend Size floor_div(const Size& a, const Size& b);
   friend Size positive_part(const Size& a);
+  friend std::pair<Size, Size> long_division(const Size& a, const Size& b);
 
   friend std::strong_ordering operator<=>(const Size& a, const Size& b);
   friend bool operator==(const Size& a, const Size& b) { return std::is_eq(a <=> b); }
@@ -61,7 +64,13 @@ class Size {
   std::vector<Variable> variables() const;
   bool has_indices() const;
 
-  Size substitute(const std::function<Size(Variable)>& replacement) const;
+  /// It is the sum of these.
+  const std::vector<Term>& terms() const { return terms_; }
+  std::int64_t constant_term() const { return constant_; }
+
+  /// Rebuilds it from the inside out. `divide`, if given, stands in for `floor_div`.
+  Size substitute(const std::function<Size(Variable)>& replacement,
+                  const std::function<Size(const Size&, const Size&)>& divide = {}) const;
   /// Puts `indices[k]` in place of each index k. This is how index maps compose.
   Size at(std::span<const Size> indices) const;
   std::int64_t evaluate(std::span<const std::int64_t> symbols) const;
@@ -75,7 +84,6 @@ class Size {
   }
 
  private:
-  explicit Size(Factor factor);
   void normalize();
 
   std::int64_t constant_;
@@ -91,6 +99,9 @@ std::string to_string(const Size& size);
 std::string to_string(const Sizes& sizes);
 
 Size floor_div(const Size& a, const Size& b);
+/// The quotient and the rest of dividing polynomials: a is quotient * b + rest, whatever the values.
+std::pair<Size, Size> long_division(const Size& a, const Size& b);
+inline Size ceil_div(const Size& a, const Size& b) { return floor_div(a + b - 1, b); }
 /// `max(a, 0)`
 Size positive_part(const Size& a);
 inline Size min(const Size& a, const Size& b) { return a - positive_part(a - b); }

@@ -1,9 +1,17 @@
 fusejit_layer(codegen
-  SOURCES build_plan.cpp builder.cpp generate.cpp kernel.cpp lower_cast.cpp lower_kernel.cpp
-          lower_map.cpp
+  SOURCES addressing.cpp build_plan.cpp builder.cpp generate.cpp kernel.cpp lower_cast.cpp lower_kernel.cpp
+          loop_nest.cpp lower_map.cpp lower_matmul.cpp schedule.cpp summary.cpp
           cpu/cpu_generator.cpp cpu/emit_kernel.cpp cpu/link.cpp cpu/machine.cpp cpu/memory.cpp
+          cpu/accumulator.cpp cpu/body.cpp cpu/columns.cpp cpu/control_flow.cpp cpu/dataflow.cpp
+          cpu/frame.cpp cpu/kept_values.cpp cpu/lane_by_lane.cpp cpu/pointwise.cpp
+          cpu/reciprocals.cpp cpu/rows.cpp cpu/strips.cpp cpu/tiles.cpp cpu/transpose.cpp
           cpu/spell.cpp cpu/tiling.cpp cpu/vector_math.cpp
-          cuda/cuda_generator.cpp cuda/emit_kernel.cpp cuda/spell.cpp
+          cpu/matmul/packing.cpp cpu/matmul/plan_matmuls.cpp cpu/matmul/products.cpp
+          cpu/matmul/registers.cpp cpu/matmul/routine_builder.cpp
+          cuda/batch.cpp cuda/batch_memory.cpp cuda/emit_pointwise.cpp cuda/emit_rows.cpp
+          cuda/emit_scatter.cpp cuda/emit_tiles.cpp cuda/function.cpp cuda/kept_values.cpp
+          cuda/packing.cpp cuda/prelude.cpp cuda/survey.cpp cuda/team.cpp
+          cuda/cuda_generator.cpp cuda/epilogue.cpp cuda/emit_kernel.cpp cuda/spell.cpp
   USES fusejit_ir fusejit_plan fusejit_os LLVMX86CodeGen LLVMX86Desc LLVMX86Info LLVMJITLink)
 target_precompile_headers(fusejit_codegen PRIVATE ${PROJECT_SOURCE_DIR}/ir/mlir.h <llvm/IR/IRBuilder.h>)
 

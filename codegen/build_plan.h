@@ -15,6 +15,9 @@ struct Outline {
   std::vector<NamedKernel> kernels;
 };
 
+/// Launches follow the order of the kernel ops, and leave out those that never have any work.
+bool is_launched(ir::KernelOp op);
+
 /// The graph must be fused.
 Outline build_plan(ir::GraphOp graph, const Lowering& lowering);
 

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <future>
+#include <numeric>
 
 #include "codegen/cpu/cpu_generator.h"
 #include "codegen/cuda/cuda_generator.h"
@@ -10,6 +12,7 @@ namespace {
 // Compile time, in instructions: what a kernel costs by existing, and what repays one more unit.
 constexpr std::size_t kKernelOverhead = 40;
 constexpr std::size_t kSmallestUnit = 150;
+constexpr std::size_t kRoutineCost = 100;
 
 std::size_t compile_cost(const NamedKernel& named) {
   return named.kernel.body.size() + kKernelOverhead;
@@ -23,18 +26,29 @@ std::unique_ptr<Generator> generator_for(const Target& target) {
 }
 
 std::vector<std::unique_ptr<Unit>> emit_units(const Generator& generator,
-                                              std::span<const NamedKernel> kernels, int threads) {
-  std::size_t total = 0;
-  for (const NamedKernel& kernel : kernels) total += compile_cost(kernel);
+                                              std::span<const NamedKernel> kernels, int threads,
+                                              std::span<const Plan::Routine> routines) {
+  // The kernels, then the routines.
+  std::vector<std::size_t> costs(kernels.size() + routines.size(), kRoutineCost);
+  std::ranges::transform(kernels, costs.begin(), compile_cost);
+  const std::size_t total = std::reduce(costs.begin(), costs.end());
   const std::size_t count = std::clamp<std::size_t>(total / kSmallestUnit, 1, threads);
 
   std::vector<std::unique_ptr<Unit>> units;
   std::size_t done = 0;
-  for (std::size_t first = 0, next = 0; next < kernels.size();) {
-    done += compile_cost(kernels[next++]);
-    if (done * count < total * (units.size() + 1) && next < kernels.size()) continue;
-    units.push_back(generator.emit(kernels.subspan(first, next - first)));
-    first = next;
+  for (std::size_t taken = 0; taken < costs.size();) {
+    std::size_t size = 0;
+    // Each goes to the unit whose share its middle falls in.
+    do {
+      done += costs[taken + size++];
+    } while (taken + size < costs.size() &&
+             (done + costs[taken + size] / 2) * count < total * (units.size() + 1));
+    const std::size_t kernel_count = std::min(size, kernels.size());
+    units.push_back(
+        generator.emit(kernels.first(kernel_count), routines.first(size - kernel_count)));
+    kernels = kernels.subspan(kernel_count);
+    routines = routines.subspan(size - kernel_count);
+    taken += size;
   }
   return units;
 }
@@ -47,8 +61,13 @@ void compile_units(std::span<const std::unique_ptr<Unit>> units, Plan& plan) {
         jobs.empty() ? std::launch::deferred : std::launch::async | std::launch::deferred;
     jobs.push_back(std::async(policy, &Unit::compile, unit.get()));
   }
+  plan.routines.clear();  // they come back with their addresses
   for (std::future<Unit::Compiled>& job : jobs) {
-    auto [module, kernels] = job.get();
+    auto [module, kernels, routines] = job.get();
+    for (Plan::Routine& routine : routines) {
+      routine.module = static_cast<int>(plan.modules.size());
+      plan.routines.push_back(routine);
+    }
     for (Plan::Kernel& kernel : kernels) {
       kernel.module = static_cast<int>(plan.modules.size());
       plan.kernels.push_back(std::move(kernel));

@@ -18,6 +18,7 @@ class Unit {
   struct Compiled {
     Plan::Module module;
     std::vector<Plan::Kernel> kernels;
+    std::vector<Plan::Routine> routines{};
   };
 
   virtual ~Unit() = default;
@@ -35,14 +36,18 @@ class Generator {
   /// All that it reads besides the kernels, for the cache's key.
   virtual std::string identity() const = 0;
   virtual Lowering lowering(bool fast_math) const = 0;
-  virtual std::unique_ptr<Unit> emit(std::span<const NamedKernel> kernels) const = 0;
+  /// Lists the routines that the Plan's matmuls need, and what to prepare for them.
+  virtual void plan_matmuls(Plan& /*plan*/) const {}
+  virtual std::unique_ptr<Unit> emit(std::span<const NamedKernel> kernels,
+                                     std::span<const Plan::Routine> routines = {}) const = 0;
 };
 
 std::unique_ptr<Generator> generator_for(const Target& target);
 
-/// Splits the kernels into at most `threads` units, and fewer if they are small.
+/// Splits the code into at most `threads` units, and fewer if they are small.
 std::vector<std::unique_ptr<Unit>> emit_units(const Generator& generator,
-                                              std::span<const NamedKernel> kernels, int threads);
+                                              std::span<const NamedKernel> kernels, int threads,
+                                              std::span<const Plan::Routine> routines = {});
 
 /// Compiles each unit on a thread of its own, and adds the code to the Plan.
 void compile_units(std::span<const std::unique_ptr<Unit>> units, Plan& plan);

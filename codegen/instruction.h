@@ -14,7 +14,9 @@ namespace jit::codegen {
 /// selected, bit-cast, and converted to and from f32.
 enum class Prim : std::uint8_t {
   constant,  ///< `immediate` holds the bits
-  load,      ///< `immediate` is the access
+  /// `immediate` is the access. Either operand may be absent: an i64 that is added to its offset,
+  /// and a condition. Where that is false the value is zero, and no memory is touched.
+  load,
   iota,      ///< the i64 offset of the access `immediate`
   convert,   ///< as in C; float to integer only within range; never to bool
   bitcast,
@@ -45,6 +47,10 @@ enum class Prim : std::uint8_t {
   select,
   call,        ///< `immediate` is the LibraryFunction
   call_where,  ///< operands: the condition, the argument, the value where the condition is false
+  /// Combines its operand along the row by the Prim in `immediate`: add, multiply, maximum,
+  /// minimum, bit_and or bit_or. Never on half types.
+  reduce,
+  prefix_sum,  ///< of its operand, along the row so far; only in a sweep
 };
 
 // The functions of C's maths library that kernels may call, in f32 or f64.
@@ -58,7 +64,7 @@ enum class Prim : std::uint8_t {
 enum class LibraryFunction : std::uint8_t { JIT_LIBRARY_FUNCTIONS(JIT_ENUMERATOR) };
 #undef JIT_ENUMERATOR
 
-/// One step of a kernel's body, for one element. Operands are positions of earlier instructions.
+/// One step of a kernel's body, for one element. Operands are positions of earlier instructions, or -1.
 struct Instruction {
   Prim prim;
   DType dtype;

@@ -1,198 +1,230 @@
 #include "codegen/lower_kernel.h"
 
+#include <llvm/ADT/TypeSwitch.h>
+
+#include "codegen/addressing.h"
+#include "codegen/lower_matmul.h"
+#include "codegen/schedule.h"
+#include "codegen/summary.h"
 #include "ir/graph.h"
-#include "ir/index_map.h"
 
 namespace jit::codegen {
 namespace {
 
-constexpr std::size_t kOpsInName = 3;
+using Place = Addressing::Place;
 
-/// Drops what no store needs, such as the unused half of a division.
-void remove_dead_instructions(Kernel& kernel) {
-  std::vector<bool> live(kernel.body.size());
-  for (const Kernel::Store& store : kernel.stores) live[store.value] = true;
-  for (std::size_t i = live.size(); i-- > 0;) {
-    for (const int operand : kernel.body[i].operands) {
-      if (live[i] && operand >= 0) live[operand] = true;
-    }
-  }
-  std::vector<int> moved_to(live.size());
-  std::vector<Instruction> kept;
-  for (std::size_t i = 0; i < live.size(); ++i) {
-    if (!live[i]) continue;
-    moved_to[i] = static_cast<int>(kept.size());
-    for (int& operand : kept.emplace_back(kernel.body[i]).operands) {
-      if (operand >= 0) operand = moved_to[operand];
-    }
-  }
-  kernel.body = std::move(kept);
-  for (Kernel::Store& store : kernel.stores) store.value = moved_to[store.value];
+bool is_sweep(ir::KernelOp op) {
+  return llvm::any_of(*op.getBody(), llvm::IsaPred<ir::PrefixSumOp, ir::UpdateOp>);
+}
+
+Sizes index_expressions(ir::KernelOp op, Buffers& buffers) {
+  Sizes expressions;
+  for (auto iota : op.getOps<ir::IotaOp>()) expressions.push_back(iota.getFormula()[0]);
+  for (auto read : op.getOps<ir::ReadOp>())
+    expressions.push_back(buffers.offset(read.getSource(), read.getIndices()));
+  return expressions;
+}
+
+Prim combiner(MapKind kind, DType dtype) {
+  const bool rises = kind == MapKind::add || kind == MapKind::maximum;
+  if (dtype == bool_) return rises ? Prim::bit_or : Prim::bit_and;
+  if (kind == MapKind::add || kind == MapKind::multiply) return rises ? Prim::add : Prim::multiply;
+  return rises ? Prim::maximum : Prim::minimum;
 }
 
 class KernelLowerer {
  public:
-  KernelLowerer(ir::KernelOp op, const Plan& plan, const BufferIndex& buffers,
-                const Lowering& lowering)
-      : op_(op), plan_(plan), buffers_(buffers), lowering_(lowering) {}
+  KernelLowerer(ir::KernelOp op, Buffers& buffers, const Lowering& lowering)
+      : op_(op),
+        buffers_(buffers),
+        lowering_(lowering),
+        nest_(op, is_sweep(op), index_expressions(op, buffers)),
+        addressing_(builder_, nest_, lowering) {}
 
   LoweredKernel run() {
     for (mlir::Operation& op : op_.getBody()->without_terminator()) {
-      values_[op.getResult(0)] = lower(op);
-      if (const std::optional<int> number = ir::op_number(op.getLoc()))
-        launch_.ops.push_back(*number);
+      const Value value = lower(op);
+      values_[op.getResult(0)] = value;
     }
-    const Sizes own = identity_map(op_.domain().size());
-    for (const auto& [result, value] :
-         llvm::zip(op_.getResults(), op_.getBody()->back().getOperands())) {
-      kernel_.stores.push_back({access(result, own, true), values_.at(value).id});
-    }
+    store_results();
     kernel_.body = builder_.instructions();
     remove_dead_instructions(kernel_);
-    make_loops();
+    kernel_.is_epilogue = launch_.matmul.has_value();
+    launch_.sizes = nest_.finish(kernel_);
+    order_buffers();
+    if (kernel_.inner_loops > 0) store_once_what_does_not_vary();
 
-    launch_.store_count = static_cast<int>(kernel_.stores.size());
-    launch_.elements = product(op_.domain());
-    launch_.flops = launch_.elements * cost_;
-    launch_.bytes = bytes_moved();
-    llvm::sort(launch_.ops);
-    launch_.ops.erase(llvm::unique(launch_.ops), launch_.ops.end());
-    std::string name = kinds_.empty() ? "copy_" : "";
-    for (const std::string_view kind : kinds_) name.append(kind).append("_");
-    return {{name, std::move(kernel_)}, std::move(launch_)};
+    launch_.kind = launch_.matmul ? "contraction" : to_string(kernel_.kind);
+    launch_.elements = nest_.count(false);
+    summarize(op_, launch_);
+    const bool is_bare = launch_.matmul && op_.getBody()->getOperations().size() == 2;
+    if (is_bare && op_.getNumResults() == 1) return {std::nullopt, std::move(launch_)};
+    return {NamedKernel{name_of(op_), std::move(kernel_)}, std::move(launch_)};
   }
 
  private:
-  /// An access while its sizes are still expressions.
-  struct Pattern {
-    int buffer;
-    ir::Affine index;
-  };
-
-  Value lower(mlir::Operation& op) {
-    const DType dtype = ir::dtype_of(op.getResult(0));
-    const auto leaf = [&](Prim prim, int access) {
-      return builder_.add(
-          {.prim = prim, .dtype = dtype, .immediate = static_cast<std::uint64_t>(access)});
+  Value lower(mlir::Operation& any) {
+    const DType dtype = ir::dtype_of(any.getResult(0));
+    const auto along_row = [&](Prim prim, Prim combine) {
+      return builder_.add({prim,
+                           dtype,
+                           {values_.at(any.getOperand(0)).id, -1, -1},
+                           static_cast<std::uint64_t>(combine)});
     };
-    if (auto constant = llvm::dyn_cast<ir::ConstantOp>(op))
-      return builder_.constant(constant.value());
-    if (auto iota = llvm::dyn_cast<ir::IotaOp>(op))
-      return leaf(Prim::iota, pattern(-1, iota.getFormula()[0]));
-    if (auto read = llvm::dyn_cast<ir::ReadOp>(op)) {
-      return leaf(Prim::load, access(read.getSource(), read.getIndices(), false));
-    }
-
-    auto map = llvm::cast<ir::MapOp>(op);
-    const MapInfo& kind = info(map.getKind());
-    cost_ += kind.cost;
-    if (kinds_.size() < kOpsInName && !llvm::is_contained(kinds_, kind.name))
-      kinds_.push_back(kind.name);
-    llvm::SmallVector<Value, 3> operands;
-    for (const mlir::Value operand : map.getInputs()) operands.push_back(values_.at(operand));
-    return lower_map(map.getKind(), operands, dtype, lowering_);
+    return llvm::TypeSwitch<mlir::Operation*, Value>(&any)
+        .Case([&](ir::ConstantOp op) { return builder_.constant(op.value()); })
+        .Case([&](ir::IotaOp op) {
+          return addressing_.value_of(nest_.translate(op.getFormula()[0]));
+        })
+        .Case([&](ir::ReadOp op) { return read(op); })
+        .Case([&](ir::PositionOp op) { return position(op); })
+        .Case([&](ir::UpdateOp op) { return update(op); })
+        .Case(
+            [&](ir::ReduceOp op) { return along_row(Prim::reduce, combiner(op.getKind(), dtype)); })
+        .Case([&](ir::PrefixSumOp) { return along_row(Prim::prefix_sum, Prim::add); })
+        .Case([&](ir::ProductOp op) {
+          launch_.matmul = lower_matmul(op, buffers_);
+          const Size position = ir::position_in(nest_.loops());
+          return addressing_.load(
+              dtype, addressing_.place(slot(launch_.matmul->c, dtype, false), position));
+        })
+        .Case([&](ir::MapOp op) {
+          const auto operands =
+              llvm::map_to_vector<3>(op.getInputs(), [&](mlir::Value x) { return values_.at(x); });
+          return lower_map(op.getKind(), operands, dtype, lowering_);
+        });
   }
 
-  int access(mlir::Value tensor, const Sizes& indices, bool is_output) {
-    const int id = buffers_.at(tensor);
-    const Plan::Buffer& buffer = plan_.buffers[id];
-    const auto position =
-        static_cast<int>(llvm::find(launch_.buffers, id) - launch_.buffers.begin());
-    if (position == std::ssize(launch_.buffers)) {
+  /// The kernel's number for a buffer of the Plan.
+  int slot(int buffer, DType dtype, bool is_output) {
+    const Slot wanted{{dtype, buffers_.plan.buffers[buffer].is_number, is_output}, buffer};
+    if (!llvm::is_contained(slots_, wanted)) slots_.push_back(wanted);
+    return static_cast<int>(llvm::find(slots_, wanted) - slots_.begin());
+  }
+
+  Place place_in(mlir::Value tensor, const Size& offset, bool is_output) {
+    return addressing_.place(slot(buffers_.ids.at(tensor), ir::dtype_of(tensor), is_output),
+                             nest_.translate(offset));
+  }
+
+  void store(const Place& place, Value value) {
+    kernel_.stores.push_back({place.access, value.id, place.offset.id, place.condition.id});
+  }
+
+  Value read(ir::ReadOp op) {
+    const mlir::Value source = op.getSource();
+    const Sizes& shape = ir::shape_of(source);
+    const Size offset = buffers_.offset(source, op.getIndices());
+    Place place = place_in(source, offset, false);
+    if (op.getOrZero() && place.offset.id < 0 && !op.getPosition() && ir::is_dense(source) &&
+        llvm::any_of(
+            op.getIndices(), [&](auto& i) { return !ir::as_affine(i, op_.getLoops().size()); })) {
+      // Behind a reshape, bounding each axis would bring back the quotients that have cancelled.
+      addressing_.bound(place, nest_.translate(offset), product(shape));
+    } else if (op.getOrZero()) {
+      for (std::size_t axis = 0; axis < shape.size(); ++axis)
+        addressing_.bound(place, nest_.translate(op.getIndices()[axis]), shape[axis]);
+    }
+    if (const std::optional<std::uint32_t> axis = op.getAxis())
+      addressing_.move(place, values_.at(op.getPosition()), shape[*axis],
+                       buffers_.strides(source)[*axis]);
+    return addressing_.load(ir::dtype_of(op), place);
+  }
+
+  Value position(ir::PositionOp op) {
+    const Size& size = op.getWithin()[0];
+    const Value given = values_.at(op.getIndex());
+    const Value index = convert(given, int64);
+    const Value position = is_signed_integer(given.dtype())
+                               ? select(index < 0, index + addressing_.value_of(size), index)
+                               : index;
+
+    const int buffer = buffers_.add(int64, {2});
+    buffers_.plan.checks.push_back({buffer, size, ir::op_number(op.getLoc()).value_or(-1)});
+    for (int word = 0; const Value reported : {index.like(1), index}) {
+      Place place = addressing_.place(slot(buffer, int64, true), word++);
+      place.condition = ~addressing_.is_within(position, size);
+      store(place, reported);
+    }
+    return position;
+  }
+
+  Value update(ir::UpdateOp op) {
+    const mlir::Value base = op.getBase();
+    const std::int64_t axis = op_.getInner()[0];
+    Sizes indices = ir::canonical(identity_map(op_.getLoops().size()), op_.getLoops());
+    indices[axis] = 0;
+    Place place = place_in(base, buffers_.offset(base, indices), true);
+    addressing_.move(place, values_.at(op.getPosition()), ir::shape_of(base)[axis],
+                     buffers_.strides(base)[axis]);
+    Value value = values_.at(op.getValue());
+    if (op.getAdds()) {
+      const std::array operands{addressing_.load(value.dtype(), place), value};
+      value = lower_map(MapKind::add, operands, value.dtype(), lowering_);
+    }
+    store(place, value);
+    return value;
+  }
+
+  void store_results() {
+    for (const auto& [result, value, offset] :
+         llvm::zip(op_.getResults(), op_.getBody()->back().getOperands(), op_.getOffsets())) {
+      if (value.getDefiningOp<ir::UpdateOp>()) continue;
+      // Only a plain copy has strided outputs.
+      const bool is_strided = !buffers_.of(result).strides.empty();
+      const Sizes own = identity_map(op_.getLoops().size());
+      store(place_in(result, is_strided ? buffers_.offset(result, own) : offset, true),
+            values_.at(value));
+    }
+  }
+
+  /// Those that are written come last.
+  void order_buffers() {
+    const auto is_read = [](const Slot& slot) { return !slot.first.is_output; };
+    auto ordered = llvm::filter_to_vector(slots_, is_read);
+    launch_.store_count = static_cast<int>(slots_.size() - ordered.size());
+    std::ranges::remove_copy_if(slots_, std::back_inserter(ordered), is_read);
+    for (const auto& [buffer, id] : ordered) {
+      kernel_.buffers.push_back(buffer);
       launch_.buffers.push_back(id);
-      kernel_.buffers.push_back({buffer.dtype, buffer.is_number, is_output});
     }
-    const Sizes strides = buffer.strides.empty() ? dense_strides(buffer.shape) : buffer.strides;
-    Size offset = 0;
-    for (const auto& [index, stride] : llvm::zip(indices, strides))
-      offset = offset + index * stride;
-    return pattern(position, offset);
+    for (Access& access : kernel_.accesses) {
+      if (access.buffer >= 0)
+        access.buffer =
+            static_cast<int>(llvm::find(ordered, slots_[access.buffer]) - ordered.begin());
+    }
   }
 
-  int pattern(int buffer, const Size& offset) {
-    patterns_.push_back({buffer, ir::as_affine(offset, op_.domain().size()).value()});
-    return static_cast<int>(patterns_.size()) - 1;
+  void store_once_what_does_not_vary() {
+    const std::vector<bool> varies = schedule(kernel_).varies;
+    for (Kernel::Store& each : kernel_.stores) {
+      const auto strides =
+          std::span(kernel_.accesses[each.access].strides).last(kernel_.inner_loops);
+      each.is_per_row = each.offset < 0 && !varies[each.value] &&
+                        (each.condition < 0 || !varies[each.condition]) &&
+                        llvm::all_of(strides, [](const Quantity& stride) { return stride.is(0); });
+    }
   }
 
-  /// Merges each axis into the next wherever every access allows it. A graph without views thus
-  /// becomes one flat loop, whatever its rank.
-  void make_loops() {
-    const Sizes& domain = op_.domain();
-    Sizes extents;
-    std::vector<std::size_t> innermost_axes;
-    for (std::size_t axis = 0; axis < domain.size(); ++axis) {
-      if (domain[axis] == 1) continue;
-      const auto crosses_evenly = [&](const Pattern& pattern) {
-        const Sizes& strides = pattern.index.strides;
-        return strides[innermost_axes.back()] == strides[axis] * domain[axis];
-      };
-      if (extents.empty() || !llvm::all_of(patterns_, crosses_evenly)) {
-        extents.emplace_back(1);
-        innermost_axes.emplace_back();
-      }
-      extents.back() = extents.back() * domain[axis];
-      innermost_axes.back() = axis;
-    }
-    const bool is_one_element = extents.empty();
-    if (is_one_element) extents = {1};
-
-    for (const Size& extent : extents) kernel_.extents.push_back(quantity(extent));
-    for (const auto& [buffer, index] : patterns_) {
-      Sizes strides(is_one_element ? 1 : 0);
-      for (const std::size_t axis : innermost_axes) strides.push_back(index.strides[axis]);
-      Access& access = kernel_.accesses.emplace_back(buffer, quantity(index.offset));
-      for (const Size& stride : strides) access.strides.push_back(quantity(stride));
-      access.is_dense = index.offset == 0 && strides == dense_strides(extents);
-    }
-    kernel_.size_count = static_cast<int>(launch_.sizes.size());
-  }
-
-  Quantity quantity(const Size& size) {
-    if (const std::optional<std::int64_t> value = size.constant()) return {*value, false};
-    if (!llvm::is_contained(launch_.sizes, size)) launch_.sizes.push_back(size);
-    return {llvm::find(launch_.sizes, size) - launch_.sizes.begin(), true};
-  }
-
-  /// The least that must cross the memory bus: each element that is used, once.
-  Size bytes_moved() {
-    Sizes counts(launch_.buffers.size());
-    for (const auto& [position, index] : patterns_) {
-      if (position < 0) continue;
-      Size count = 1;
-      for (const auto& [size, stride] : llvm::zip(op_.domain(), index.strides)) {
-        if (stride != 0) count = count * size;
-      }
-      const Size whole = product(plan_.buffers[launch_.buffers[position]].shape);
-      const Size sum = counts[position] + count;
-      counts[position] = counts[position] == 0 || (whole - sum).is_nonnegative() ? sum : whole;
-    }
-    Size bytes = 0;
-    for (const auto& [buffer, count] : llvm::zip(kernel_.buffers, counts)) {
-      if (!buffer.is_number)
-        bytes = bytes + count * static_cast<std::int64_t>(itemsize(buffer.dtype));
-    }
-    return bytes;
-  }
+  using Slot = std::pair<Kernel::Buffer, int>;
 
   ir::KernelOp op_;
-  const Plan& plan_;
-  const BufferIndex& buffers_;
+  Buffers& buffers_;
   const Lowering& lowering_;
 
   Builder builder_;
+  LoopNest nest_;
+  Addressing addressing_;
   llvm::DenseMap<mlir::Value, Value> values_;
-  std::vector<Pattern> patterns_;
-  std::vector<std::string_view> kinds_;
-  std::int64_t cost_ = 0;
+  std::vector<Slot> slots_;
   Kernel kernel_;
   Plan::Launch launch_;
 };
 
 }  // namespace
 
-LoweredKernel lower_kernel(ir::KernelOp op, const Plan& plan, const BufferIndex& buffers,
-                           const Lowering& lowering) {
-  return KernelLowerer(op, plan, buffers, lowering).run();
+LoweredKernel lower_kernel(ir::KernelOp op, Buffers& buffers, const Lowering& lowering) {
+  return KernelLowerer(op, buffers, lowering).run();
 }
 
 }  // namespace jit::codegen

@@ -18,6 +18,9 @@ struct Lowering {
   bool converts_to_bf16 = false;
   /// If set, gives an f32 library function as arithmetic, where it can.
   std::optional<Value> (*inline_math)(LibraryFunction, Value, Value) = nullptr;
+  /// What a library that runs the matmuls can do to their results.
+  bool library_adds_bias = false;
+  bool library_has_relu = false;
 };
 
 Value lower_map(MapKind kind, std::span<const Value> operands, DType result,

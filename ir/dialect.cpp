@@ -1,6 +1,7 @@
 #include "ir/dialect.h"
 
 #include "base/errors.h"
+#include "ir/plain_syntax.h"
 
 // clang-format off
 #include "ir/dialect_defs.inc"
@@ -21,7 +22,8 @@ llvm::hash_code jit::hash_value(const Sizes& sizes) {
 namespace jit::ir {
 namespace {
 
-constexpr std::array<llvm::StringLiteral, 3> kLayoutNames{"dense", "dense_rows", "strided"};
+constexpr std::array<llvm::StringLiteral, 4> kLayoutNames{"dense", "dense_rows", "strided",
+                                                          "dense_columns"};
 
 }  // namespace
 
@@ -78,6 +80,13 @@ std::vector<Input> inputs_of(GraphOp graph) {
   return inputs;
 }
 
+std::optional<Input> input_of(mlir::Value value) {
+  const auto input = llvm::dyn_cast<mlir::BlockArgument>(value);
+  if (!input) return std::nullopt;
+  const mlir::ArrayAttr inputs = llvm::cast<GraphOp>(input.getOwner()->getParentOp()).getInputs();
+  return Input::from(llvm::cast<mlir::DictionaryAttr>(inputs[input.getArgNumber()]));
+}
+
 void set_inputs(GraphOp graph, llvm::ArrayRef<Input> inputs) {
   llvm::SmallVector<mlir::Attribute> attributes;
   for (const Input& input : inputs) attributes.push_back(input.to_attribute(graph.getContext()));
@@ -115,6 +124,53 @@ mlir::Value view(mlir::OpBuilder& builder, mlir::Location location, mlir::Value 
                  const Sizes& indices, const Sizes& shape) {
   const auto type = TensorType::get(builder.getContext(), dtype_of(source), shape);
   return ViewOp::create(builder, location, type, source, indices);
+}
+
+mlir::Value reshape(mlir::OpBuilder& builder, mlir::Location location, mlir::Value source,
+                    const Sizes& shape) {
+  const auto type = TensorType::get(builder.getContext(), dtype_of(source), shape);
+  return ReshapeOp::create(builder, location, type, source);
+}
+
+mlir::Value pad(mlir::OpBuilder& builder, mlir::Location location, mlir::Value source,
+                mlir::Value fill, const Sizes& before) {
+  return PadOp::create(builder, location, fill.getType(), source, fill, before);
+}
+
+mlir::Value reduce(mlir::OpBuilder& builder, mlir::Location location, MapKind kind,
+                   mlir::Value source, llvm::ArrayRef<std::int64_t> axes) {
+  const auto type =
+      TensorType::get(builder.getContext(), dtype_of(source), without_axes(shape_of(source), axes));
+  return ReduceOp::create(builder, location, type, kind, source, axes);
+}
+
+mlir::Value copy(mlir::OpBuilder& builder, mlir::Location location, mlir::Value source) {
+  return view(builder, location, source, identity_map(shape_of(source).size()), shape_of(source));
+}
+
+bool is_dense(mlir::Value value) {
+  return input_of(value).value_or(Input()).layout == Layout::dense;
+}
+
+bool reduces_rows(ReduceOp op) {
+  const Sizes& shape = shape_of(op.getSource());
+  auto last = std::ssize(shape) - 1;
+  while (last > 0 && shape[last] == 1) --last;
+  return llvm::is_contained(op.getAxes(), last);
+}
+
+Sizes reach_of(mlir::Operation* op) {
+  Sizes shape = shape_of(op->getOperand(0));
+  if (auto gather = llvm::dyn_cast<GatherOp>(op)) shape[gather.getAxis()] = 1;
+  return shape;
+}
+
+Sizes without_axes(const Sizes& shape, llvm::ArrayRef<std::int64_t> axes) {
+  Sizes kept;
+  for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (!llvm::is_contained(axes, axis)) kept.push_back(shape[axis]);
+  }
+  return kept;
 }
 
 std::optional<Scalar> constant_value(mlir::Value value) {

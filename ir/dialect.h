@@ -32,10 +32,10 @@ inline const Sizes& shape_of(mlir::Value value) { return type_of(value).getShape
 namespace jit::ir {
 
 /// The version of the `traced` text form that this release writes.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 /// How an input lies in memory. Strides that are not fixed here are run-time arguments.
-enum class Layout : std::uint8_t { dense, dense_rows, strided };
+enum class Layout : std::uint8_t { dense, dense_rows, strided, dense_columns };
 
 /// What a graph knows of an input besides its type.
 struct Input {
@@ -54,6 +54,8 @@ struct Input {
 };
 
 std::vector<Input> inputs_of(GraphOp graph);
+/// Nothing unless the value is an input of its graph.
+std::optional<Input> input_of(mlir::Value value);
 void set_inputs(GraphOp graph, llvm::ArrayRef<Input> inputs);
 
 // These create an op at the builder's insertion point.
@@ -66,6 +68,23 @@ mlir::Value map(mlir::OpBuilder& builder, mlir::Location location, MapKind kind,
 mlir::Value cast(mlir::OpBuilder& builder, mlir::Location location, mlir::Value operand, DType to);
 mlir::Value view(mlir::OpBuilder& builder, mlir::Location location, mlir::Value source,
                  const Sizes& indices, const Sizes& shape);
+mlir::Value reshape(mlir::OpBuilder& builder, mlir::Location location, mlir::Value source,
+                    const Sizes& shape);
+mlir::Value pad(mlir::OpBuilder& builder, mlir::Location location, mlir::Value source,
+                mlir::Value fill, const Sizes& before);
+mlir::Value reduce(mlir::OpBuilder& builder, mlir::Location location, MapKind kind,
+                   mlir::Value source, llvm::ArrayRef<std::int64_t> axes);
+/// An identity view, which gives the value an op of its own.
+mlir::Value copy(mlir::OpBuilder& builder, mlir::Location location, mlir::Value source);
+
+/// Whether the value is known to lie in row-major order: all do but strided inputs.
+bool is_dense(mlir::Value value);
+/// Whether it reduces its operand's last axis that is longer than 1.
+bool reduces_rows(ReduceOp op);
+/// The shape that the indices of a view or a gather must stay within.
+Sizes reach_of(mlir::Operation* op);
+
+Sizes without_axes(const Sizes& shape, llvm::ArrayRef<std::int64_t> axes);
 
 /// The constant that `value` is, if it is one.
 std::optional<Scalar> constant_value(mlir::Value value);

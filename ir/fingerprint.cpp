@@ -42,7 +42,7 @@ class Writer {
 std::string fingerprint(GraphOp graph) {
   std::string text = fmt::format("{} {} ", graph.getSymbols().size(), graph.getStridedOutputs());
   for (const Input& input : inputs_of(graph)) {
-    text += fmt::format("{:d}{}", input.number, static_cast<int>(input.layout));
+    text += fmt::format("{:d}{:d}{}", input.number, input.captured, static_cast<int>(input.layout));
   }
   Writer writer(text);
   for (const mlir::Value argument : graph.getBody()->getArguments()) writer.define(argument);

@@ -1,21 +1,23 @@
 #include "ir/index_map.h"
 
+#include <algorithm>
+#include <numeric>
+#include <set>
+
 namespace jit::ir {
 
 std::optional<Affine> as_affine(const Size& expression, std::size_t rank) {
   for (const auto [kind, id] : expression.variables()) {
     if (kind == Size::Variable::Kind::index && id >= static_cast<int>(rank)) return std::nullopt;
   }
-  Sizes point(rank, 0);
-  Affine affine{expression.at(point), {}};
-  Size rebuilt = affine.offset;
+  Affine affine{expression, Sizes(rank, 0)};
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    point[axis] = 1;
-    affine.strides.push_back(expression.at(point) - affine.offset);
-    point[axis] = 0;
-    rebuilt = rebuilt + affine.strides.back() * Size::index(static_cast<int>(axis));
+    auto [stride, rest] = long_division(affine.offset, Size::index(static_cast<int>(axis)));
+    if (stride.has_indices()) return std::nullopt;
+    affine.strides[axis] = std::move(stride);
+    affine.offset = std::move(rest);
   }
-  return rebuilt == expression ? std::optional(affine) : std::nullopt;
+  return affine.offset.has_indices() ? std::nullopt : std::optional(affine);
 }
 
 Sizes compose(const Sizes& outer, const Sizes& inner) {
@@ -46,6 +48,92 @@ Sizes bounds_conditions(const Sizes& map, const Sizes& shape, const Sizes& domai
   }
   std::erase_if(conditions, [](const Size& condition) { return condition.is_nonnegative(); });
   return conditions;
+}
+
+bool stays_within(const Size& index, const Size& size, const Sizes& domain) {
+  const std::optional<Affine> affine = as_affine(index, domain.size());
+  if (!affine) return false;
+  Size lowest = affine->offset;
+  Size highest = affine->offset;
+  for (std::size_t axis = 0; axis < domain.size(); ++axis) {
+    const Size& stride = affine->strides[axis];
+    if (!stride.is_nonnegative() && !(0 - stride).is_nonnegative()) return false;
+    Size& end = stride.is_nonnegative() ? highest : lowest;
+    end = end + stride * (domain[axis] - 1);
+  }
+  return lowest.is_nonnegative() && (size - 1 - highest).is_nonnegative();
+}
+
+Size simplify_within(const Size& expression, const Sizes& domain) {
+  return expression.substitute(Size::of, [&](const Size& a, const Size& b) {
+    if (!a.has_indices() && a != 0) return floor_div(a, b);
+    auto [whole, rest] = long_division(a, b);
+    const Size quotient = floor_div(rest, b);
+    // Dividing by a constant may take out a whole part too.
+    whole = whole + quotient.constant_term();
+    rest = rest - b * quotient.constant_term();
+    return rest == 0 || stays_within(rest, b, domain) ? whole : whole + floor_div(rest, b);
+  });
+}
+
+Sizes reshape_map(const Sizes& from, const Sizes& to) {
+  Sizes map;
+  std::size_t next = 0;
+  while (map.size() < from.size()) {
+    // The fewest axes on each side that hold the same elements, or else all that are left.
+    Sizes group;
+    std::size_t end = to.size();
+    for (bool is_found = false; !is_found && map.size() + group.size() < from.size();) {
+      group.push_back(from[map.size() + group.size()]);
+      const bool is_last = map.size() + group.size() == from.size();
+      for (std::size_t stop = next; !is_found && !is_last && stop <= to.size(); ++stop) {
+        is_found = product({to.begin() + next, to.begin() + stop}) == product(group);
+        if (is_found) end = stop;
+      }
+    }
+    std::vector<std::int64_t> axes(end - next);
+    std::iota(axes.begin(), axes.end(), next);
+    const Size position = position_in(to, axes);
+    Size above = 0;
+    for (std::size_t i = 0; const Size& stride : dense_strides(group)) {
+      const Size here = stride == 1 ? position : floor_div(position, stride);
+      map.push_back(simplify_within(here - above * group[i++], to));
+      above = here;
+    }
+    next = end;
+  }
+  return map;
+}
+
+Size offset_of(const Sizes& indices, const Sizes& strides) {
+  Size offset = 0;
+  for (std::size_t axis = 0; axis < indices.size(); ++axis)
+    offset = offset + indices[axis] * strides[axis];
+  return offset;
+}
+
+Size position_in(const Sizes& domain, std::span<const std::int64_t> axes) {
+  Size position = 0;
+  for (const std::int64_t axis : axes) {
+    if (domain[axis] != 1) position = position * domain[axis] + Size::index(static_cast<int>(axis));
+  }
+  return position;
+}
+
+Size position_in(const Sizes& domain) {
+  std::vector<std::int64_t> axes(domain.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  return position_in(domain, axes);
+}
+
+std::vector<std::int64_t> indices_in(const Sizes& expressions) {
+  std::set<std::int64_t> found;
+  for (const Size& expression : expressions) {
+    for (const auto [kind, id] : expression.variables()) {
+      if (kind == Size::Variable::Kind::index) found.insert(id);
+    }
+  }
+  return {found.begin(), found.end()};
 }
 
 }  // namespace jit::ir

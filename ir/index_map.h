@@ -26,4 +26,24 @@ Sizes canonical(const Sizes& map, const Sizes& domain);
 /// What must be nonnegative for `map` to stay within `shape`, over a `domain` that is not empty.
 Sizes bounds_conditions(const Sizes& map, const Sizes& shape, const Sizes& domain);
 
+/// Whether its form shows that `0 <= index < size` all over `domain`.
+bool stays_within(const Size& index, const Size& size, const Sizes& domain);
+
+/// Works out the quotients that the ranges of the indices settle: `(4 * d0 + d1) / 4` is d0 if d1
+/// runs to 4.
+Size simplify_within(const Size& expression, const Sizes& domain);
+
+/// The map of a reshape. Axes that it merges become quotients and remainders.
+Sizes reshape_map(const Sizes& from, const Sizes& to);
+
+/// `indices[0] * strides[0] + ...`. Over a dense tensor, what a reshape did cancels.
+Size offset_of(const Sizes& indices, const Sizes& strides);
+
+/// The row-major position in the loop nest, counting only these `axes` of `domain`.
+Size position_in(const Sizes& domain, std::span<const std::int64_t> axes);
+Size position_in(const Sizes& domain);
+
+/// The indices that occur, in ascending order.
+std::vector<std::int64_t> indices_in(const Sizes& expressions);
+
 }  // namespace jit::ir

@@ -9,6 +9,17 @@ class JitOp<string mnemonic, list<Trait> traits = []> : Op<JitDialect, mnemonic,
   let hasVerifier = 1;
 }
 
+// An op with one result, whose text form is `OPERANDS NAME VALUE ... : TYPES -> TYPE`.
+class PlainOp<string mnemonic> : JitOp<mnemonic, [Pure]> {
+  let results = (outs JitTensor:$result);
+  let extraClassDefinition = [{
+    void $cppClass::print(::mlir::OpAsmPrinter& printer) { print_plain(printer, *this); }
+    ::mlir::ParseResult $cppClass::parse(::mlir::OpAsmParser& parser, ::mlir::OperationState& state) {
+      return parse_plain(parser, state);
+    }
+  }];
+}
+
 def GraphOp : JitOp<"graph", [IsolatedFromAbove, SingleBlock]> {
   let summary = "One signature of a traced function";
   let description = [{
@@ -16,7 +27,7 @@ def GraphOp : JitOp<"graph", [IsolatedFromAbove, SingleBlock]> {
     symbols, each of which is the size of some input's axis. With `strided_outputs`, the caller
     supplies the outputs' strides.
 
-        jit.graph "scale" version 1 symbols ["batch"] (%arg0: f32[s0, 4] {name = "x"}) { ... }
+        jit.graph "scale" version 2 symbols ["batch"] (%arg0: f32[s0, 4] {name = "x"}) { ... }
   }];
   let arguments = (ins StrAttr:$label, StrArrayAttr:$symbols, DictArrayAttr:$inputs,
                        UnitAttr:$strided_outputs);
@@ -32,6 +43,7 @@ def YieldOp : JitOp<"yield", [Pure, Terminator, ParentOneOf<["GraphOp", "KernelO
 
 def GuardOp : JitOp<"guard", [HasParent<"GraphOp">]> {
   let summary = "Something about the symbols that tracing relied on: `jit.guard nonnegative s0 - 1`";
+  let description = [{ With a second size, after `unless`, it does not apply where that is 0. }];
   let arguments = (ins JitSizes:$size, JitRelation:$relation);
 }
 
@@ -58,7 +70,7 @@ def MapOp : JitOp<"map", [Pure]> {
 }
 
 def ViewOp : JitOp<"view", [Pure]> {
-  let summary = "Broadcasts and slices: `jit.view %x[2 * d1 + 1] : f32[9] -> f32[3, 4]`";
+  let summary = "Broadcasts, slices and transposes: `jit.view %x[2 * d1 + 1] : f32[9] -> f32[3, 4]`";
   let description = [{
     The result's element (d0, d1, ...) is the source's element at `indices`, each of which is
     `start + step * dk` with a constant step.
@@ -67,31 +79,123 @@ def ViewOp : JitOp<"view", [Pure]> {
   let results = (outs JitTensor:$result);
 }
 
+def ReshapeOp : PlainOp<"reshape"> {
+  let summary = "The same elements in row-major order: `jit.reshape %x : f32[6] -> f32[2, 3]`";
+  let arguments = (ins JitTensor:$source);
+}
+
+def PadOp : PlainOp<"pad"> {
+  let summary = "`fill`, with `source` laid over it from the index `before` on";
+  let description = [{
+    The result has the shape of `fill`. What of `source` lies outside it is cut off. Concatenating
+    is padding one tensor with another that has been padded.
+  }];
+  let arguments = (ins JitTensor:$source, JitTensor:$fill, JitSizes:$before);
+}
+
+def ReduceOp : JitOp<"reduce", [Pure]> {
+  let summary = "Combines along axes and drops them: `jit.reduce add %x [1] : f32[2, 4]`";
+  let description = [{
+    The kind is add, multiply, maximum or minimum, and the dtype is not a half type. The axes ascend.
+    Over no elements it gives the kind's identity. In a kernel it runs over the inner loops.
+  }];
+  let arguments = (ins JitMapKind:$kind, JitTensor:$source, DenseI64ArrayAttr:$axes);
+  let results = (outs JitTensor:$result);
+}
+
+def PrefixSumOp : PlainOp<"prefix_sum"> {
+  let summary = "The inclusive running sum along an axis, of f32, f64 or integers";
+  let arguments = (ins JitTensor:$source, I32Attr:$axis);
+}
+
+def MatmulOp : PlainOp<"matmul"> {
+  let summary = "[batch..., m, k] times [batch..., k, n], on floats of one dtype";
+  let arguments = (ins JitTensor:$a, JitTensor:$b);
+}
+
+def PositionOp : PlainOp<"position"> {
+  let summary = "Turns a user's integer index into an i64 position on an axis of size `within`";
+  let description = [{
+    A negative index wraps once. One that is then out of range makes the call fail, and meanwhile
+    gives some position that is out of range.
+  }];
+  let arguments = (ins JitTensor:$index, JitSizes:$within);
+}
+
+def GatherOp : PlainOp<"gather"> {
+  let summary = "A view whose index on `axis` is a tensor";
+  let description = [{
+    `positions` is i64 and has the result's shape. `indices` are as in a view, with 0 on `axis`. A
+    position that is out of range gives zero.
+  }];
+  let arguments = (ins JitTensor:$source, JitSizes:$indices, I32Attr:$axis, JitTensor:$positions);
+}
+
+def ScatterOp : PlainOp<"scatter"> {
+  let summary = "`base`, with each update put at its position on `axis`, or added there";
+  let description = [{
+    `positions` is i64. It and `updates` have one shape, which differs from that of `base` only on
+    `axis`. Updates take effect in order. One whose position is out of range is dropped.
+  }];
+  let arguments = (ins JitTensor:$base, I32Attr:$axis, JitTensor:$positions, JitTensor:$updates,
+                       UnitAttr:$adds);
+}
+
+def CompositeOp : PlainOp<"composite"> {
+  let summary = "Says that `value` is the function `name` of `inputs`";
+  let description = [{
+    Its result is `value`, which ordinary ops compute. It keeps what the user meant, such as a
+    softmax, until `simplify` removes it.
+  }];
+  let arguments = (ins StrAttr:$name, JitSizes:$parameters, JitTensor:$value,
+                       Variadic<JitTensor>:$inputs);
+}
+
 def KernelOp : JitOp<"kernel", [RecursiveMemoryEffects, SingleBlock, HasParent<"GraphOp">]> {
   let summary = "One launch";
   let description = [{
-    The body computes one element of each result, at the index (d0, d1, ...) of their common shape.
-    Its values have no axes. Views have become the indices of its reads. `reasons` says, for each
-    result, why it is stored and not fused into its readers.
+    The body computes one element of each result, at the index (d0, d1, ...) of the `loops`. Its
+    values have no axes. Views have become the indices of its reads. Reductions, prefix sums and
+    updates run along the `inner` loops. Each result is stored at its `offsets` entry, counted in
+    row-major order, and `reasons` says why it is not fused into its readers. The text leaves out
+    loops that are the results' shape.
 
-        %0 = jit.kernel f32[2, 4] because ["it is an output"] {
+        %0 = jit.kernel f32[2] loops [2, 4] inner [1] at [d0] because ["it is an output"] {
           %1 = jit.read %x[d0, d1] : f32[2, 4]
-          %2 = jit.read %bias[d1] : f32[4]
-          %3 = jit.map add %1, %2 : f32[]
-          jit.yield %3 : f32[]
+          %2 = jit.reduce add %1 [] : f32[]
+          jit.yield %2 : f32[]
         }
   }];
-  let arguments = (ins StrArrayAttr:$reasons);
+  let arguments = (ins JitSizes:$loops, DenseI64ArrayAttr:$inner, JitSizes:$offsets,
+                       StrArrayAttr:$reasons);
   let results = (outs Variadic<JitTensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let hasRegionVerifier = 1;
-  let extraClassDeclaration = [{
-    const ::jit::Sizes& domain() { return shape_of(getResult(0)); }
-  }];
 }
 
 def ReadOp : JitOp<"read", [Pure, HasParent<"KernelOp">]> {
   let summary = "One element of a tensor from outside the kernel";
-  let arguments = (ins JitTensor:$source, JitSizes:$indices);
+  let description = [{
+    `along 1 at %p` takes the index on that axis from a value. That one, and with `or_zero` every
+    index, may be out of range, and the element is then zero.
+  }];
+  let arguments = (ins JitTensor:$source, JitSizes:$indices, UnitAttr:$or_zero,
+                       OptionalAttr<I32Attr>:$axis, Optional<JitTensor>:$position);
   let results = (outs JitTensor:$result);
+}
+
+def ProductOp : PlainOp<"product"> {
+  let summary = "In a kernel, the element of a matmul that has the kernel's own row-major position";
+  let description = [{
+    `loops` are [batch..., m, n, k]. The indices of `a` and of `b` are in terms of these, and lead to
+    offsets in memory that are affine.
+  }];
+  let arguments = (ins JitTensor:$a, JitTensor:$b, JitSizes:$loops, JitSizes:$a_at,
+                       JitSizes:$b_at);
+}
+
+def UpdateOp : PlainOp<"update"> {
+  let summary = "In a kernel, one step of a scatter, whose result takes over the memory of `base`";
+  let description = [{ The kernel's loops are the axes of `base`, but for the inner one. }];
+  let arguments = (ins JitTensor:$base, JitTensor:$position, JitTensor:$value, UnitAttr:$adds);
 }

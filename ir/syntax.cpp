@@ -1,9 +1,12 @@
-// The text form of each op: its printer, then its parser.
+// The ops that have a text form of their own: each one's printer, then its parser.
 
 #include <cmath>
 
 #include <llvm/ADT/APSInt.h>
 
+#include "base/errors.h"
+#include "ir/index_map.h"
+#include "ir/plain_syntax.h"
 #include "ir/size_syntax.h"
 
 namespace jit::ir {
@@ -50,36 +53,32 @@ ParseResult parse_literal(OpAsmParser& parser, DType dtype, std::uint64_t& bits)
   return success();
 }
 
-template <class Values>
-void print_types(OpAsmPrinter& printer, Values values) {
-  llvm::interleaveComma(values, printer, [&](mlir::Value v) { printer << to_string(type_of(v)); });
-}
-
-ParseResult parse_types(OpAsmParser& parser, llvm::SmallVectorImpl<mlir::Type>& types) {
-  return parser.parseCommaSeparatedList([&] {
-    TensorType type;
-    const ParseResult result = parse_type(parser, type);
-    types.push_back(type);
-    return result;
-  });
-}
-
-/// `%x[d0, d1] : f32[2, 4]`, which `view` and `read` share.
-template <class Op>
-void print_indexed(OpAsmPrinter& printer, Op op) {
-  printer << ' ' << op.getSource() << jit::to_string(op.getIndices()) << " : "
-          << to_string(op.getSource().getType());
-}
-
-ParseResult parse_indexed(OpAsmParser& parser, OperationState& state, TensorType& type) {
-  OpAsmParser::UnresolvedOperand source;
+/// `%x[d0, d1]`, which `view` and `read` share.
+ParseResult parse_indexed(OpAsmParser& parser, OperationState& state,
+                          OpAsmParser::UnresolvedOperand& source) {
   Sizes indices;
-  if (parser.parseOperand(source) || parse_sizes(parser, indices) || parser.parseColon() ||
-      parse_type(parser, type)) {
-    return failure();
-  }
+  if (parser.parseOperand(source) || parse_sizes(parser, indices)) return failure();
   state.addAttribute("indices", SizesAttr::get(parser.getContext(), indices));
-  return parser.resolveOperand(source, type, state.operands);
+  return success();
+}
+
+ParseResult parse_kind(OpAsmParser& parser, OperationState& state, MapKind& kind) {
+  llvm::StringRef name;
+  if (parser.parseKeyword(&name)) return failure();
+  const std::optional<MapKind> known = parse_map_kind(name);
+  if (!known) return parser.emitError(parser.getNameLoc(), "has the unknown kind '") << name << "'";
+  kind = *known;
+  state.addAttribute("kind", parser.getBuilder().getI32IntegerAttr(static_cast<int>(kind)));
+  return success();
+}
+
+std::string axes_text(llvm::ArrayRef<std::int64_t> axes) {
+  return jit::to_string(Sizes(axes.begin(), axes.end()));
+}
+
+ParseResult parse_axes(OpAsmParser& parser, llvm::SmallVectorImpl<std::int64_t>& axes) {
+  return parser.parseCommaSeparatedList(OpAsmParser::Delimiter::Square,
+                                        [&] { return parser.parseInteger(axes.emplace_back()); });
 }
 
 }  // namespace
@@ -154,16 +153,21 @@ ParseResult YieldOp::parse(OpAsmParser& parser, OperationState& state) {
 
 void GuardOp::print(OpAsmPrinter& printer) {
   printer << ' ' << jit::to_string(getRelation()) << ' ' << jit::to_string(getSize()[0]);
+  if (getSize().size() > 1) printer << " unless " << jit::to_string(getSize()[1]);
 }
 
 ParseResult GuardOp::parse(OpAsmParser& parser, OperationState& state) {
   llvm::StringRef name;
-  Size size;
-  if (parser.parseKeyword(&name) || parse_size(parser, size)) return failure();
+  Sizes sizes(1);
+  if (parser.parseKeyword(&name) || parse_size(parser, sizes[0]) ||
+      (succeeded(parser.parseOptionalKeyword("unless")) &&
+       parse_size(parser, sizes.emplace_back()))) {
+    return failure();
+  }
   for (const Relation relation : {Relation::zero, Relation::nonzero, Relation::nonnegative}) {
     if (name != jit::to_string(relation)) continue;
     mlir::OpBuilder builder(parser.getContext());
-    build(builder, state, Sizes{size}, relation);
+    build(builder, state, sizes, relation);
     return success();
   }
   return parser.emitError(parser.getNameLoc(), "expects zero, nonzero or nonnegative");
@@ -207,15 +211,13 @@ void MapOp::print(OpAsmPrinter& printer) {
 }
 
 ParseResult MapOp::parse(OpAsmParser& parser, OperationState& state) {
-  llvm::StringRef name;
+  MapKind kind{};
   llvm::SmallVector<OpAsmParser::UnresolvedOperand> operands;
   TensorType type;
-  if (parser.parseKeyword(&name) || parser.parseOperandList(operands) || parser.parseColon() ||
+  if (parse_kind(parser, state, kind) || parser.parseOperandList(operands) || parser.parseColon() ||
       parse_type(parser, type)) {
     return failure();
   }
-  const std::optional<MapKind> kind = parse_map_kind(name);
-  if (!kind) return parser.emitError(parser.getNameLoc(), "has the unknown kind '") << name << "'";
   DType result = type.getDtype();
   if (succeeded(parser.parseOptionalArrow()) && parse_dtype(parser, result)) return failure();
 
@@ -224,44 +226,105 @@ ParseResult MapOp::parse(OpAsmParser& parser, OperationState& state) {
   };
   llvm::SmallVector<mlir::Type> types(operands.size(), type);
   if (kind == MapKind::where && !types.empty()) types[0] = with(bool_);
-  state.addAttribute("kind", parser.getBuilder().getI32IntegerAttr(static_cast<int>(*kind)));
   state.addTypes(with(result));
   return parser.resolveOperands(operands, types, parser.getNameLoc(), state.operands);
 }
 
 void ViewOp::print(OpAsmPrinter& printer) {
-  print_indexed(printer, *this);
-  printer << " -> " << to_string(getType());
+  printer << ' ' << getSource() << jit::to_string(getIndices()) << " : "
+          << to_string(getSource().getType()) << " -> " << to_string(getType());
 }
 
 ParseResult ViewOp::parse(OpAsmParser& parser, OperationState& state) {
+  OpAsmParser::UnresolvedOperand source;
   TensorType type;
-  if (parse_indexed(parser, state, type) || parser.parseArrow() || parse_type(parser, type)) {
-    return failure();
-  }
-  state.addTypes(type);
-  return success();
+  return failure(parse_indexed(parser, state, source) || parser.parseColon() ||
+                 parse_type(parser, type) || parser.resolveOperand(source, type, state.operands) ||
+                 parser.parseArrow() || parse_types(parser, state.types));
 }
 
-void ReadOp::print(OpAsmPrinter& printer) { print_indexed(printer, *this); }
+void ReduceOp::print(OpAsmPrinter& printer) {
+  printer << ' ' << info(getKind()).name << ' ' << getSource() << ' ' << axes_text(getAxes())
+          << " : " << to_string(getSource().getType());
+}
+
+ParseResult ReduceOp::parse(OpAsmParser& parser, OperationState& state) {
+  MapKind kind{};
+  OpAsmParser::UnresolvedOperand source;
+  llvm::SmallVector<std::int64_t> axes;
+  TensorType type;
+  if (parse_kind(parser, state, kind) || parser.parseOperand(source) || parse_axes(parser, axes) ||
+      parser.parseColon() || parse_type(parser, type)) {
+    return failure();
+  }
+  state.addAttribute("axes", parser.getBuilder().getDenseI64ArrayAttr(axes));
+  state.addTypes(
+      TensorType::get(parser.getContext(), type.getDtype(), without_axes(type.getShape(), axes)));
+  return parser.resolveOperand(source, type, state.operands);
+}
+
+void ReadOp::print(OpAsmPrinter& printer) {
+  printer << ' ' << getSource() << jit::to_string(getIndices());
+  if (getPosition()) printer << " along " << getAxis().value_or(0) << " at " << getPosition();
+  printer << (getOrZero() ? " or_zero : " : " : ") << to_string(getSource().getType());
+}
 
 ParseResult ReadOp::parse(OpAsmParser& parser, OperationState& state) {
+  llvm::SmallVector<OpAsmParser::UnresolvedOperand, 2> operands(1);
+  if (parse_indexed(parser, state, operands[0])) return failure();
+  if (std::int32_t axis = 0; succeeded(parser.parseOptionalKeyword("along"))) {
+    if (parser.parseInteger(axis) || parser.parseKeyword("at") ||
+        parser.parseOperand(operands.emplace_back())) {
+      return failure();
+    }
+    state.addAttribute("axis", parser.getBuilder().getI32IntegerAttr(axis));
+  }
+  if (succeeded(parser.parseOptionalKeyword("or_zero")))
+    state.addAttribute("or_zero", parser.getBuilder().getUnitAttr());
   TensorType type;
-  if (parse_indexed(parser, state, type)) return failure();
+  if (parser.parseColon() || parse_type(parser, type)) return failure();
   state.addTypes(TensorType::get(parser.getContext(), type.getDtype(), {}));
-  return success();
+  llvm::SmallVector<mlir::Type, 2> types{type, TensorType::get(parser.getContext(), int64, {})};
+  types.resize(operands.size());
+  return parser.resolveOperands(operands, types, parser.getNameLoc(), state.operands);
 }
 
 void KernelOp::print(OpAsmPrinter& printer) {
   printer << ' ';
   print_types(printer, getResults());
+  const auto is_own_loop_nest = [&](mlir::Value result) { return shape_of(result) == getLoops(); };
+  if (!getInner().empty() || !llvm::all_of(getResults(), is_own_loop_nest) ||
+      getOffsets() != Sizes(getNumResults(), position_in(getLoops()))) {
+    printer << " loops " << jit::to_string(getLoops()) << " inner " << axes_text(getInner())
+            << " at " << jit::to_string(getOffsets());
+  }
   printer << " because " << getReasons() << ' ';
   printer.printRegion(getRegion());
 }
 
 ParseResult KernelOp::parse(OpAsmParser& parser, OperationState& state) {
+  if (parse_types(parser, state.types)) return failure();
+  Sizes loops = llvm::cast<TensorType>(state.types[0]).getShape();
+  llvm::SmallVector<std::int64_t> inner;
+  Sizes offsets;
+  if (succeeded(parser.parseOptionalKeyword("loops"))) {
+    loops.clear();
+    if (parse_sizes(parser, loops) || parser.parseKeyword("inner") || parse_axes(parser, inner) ||
+        parser.parseKeyword("at") || parse_sizes(parser, offsets)) {
+      return failure();
+    }
+  } else {
+    try {
+      offsets.assign(state.types.size(), position_in(loops));
+    } catch (const Error& error) {
+      return parser.emitError(parser.getNameLoc(), error.what());
+    }
+  }
+  state.addAttribute("loops", SizesAttr::get(parser.getContext(), loops));
+  state.addAttribute("inner", parser.getBuilder().getDenseI64ArrayAttr(inner));
+  state.addAttribute("offsets", SizesAttr::get(parser.getContext(), offsets));
   mlir::ArrayAttr reasons;
-  return failure(parse_types(parser, state.types) || parser.parseKeyword("because") ||
+  return failure(parser.parseKeyword("because") ||
                  parser.parseAttribute(reasons, "reasons", state.attributes) ||
                  parser.parseRegion(*state.addRegion()));
 }

@@ -1,82 +1,24 @@
 // The dialect's rules. A file that passes them compiles, and cannot touch memory out of bounds.
 
 #include "base/errors.h"
-#include "ir/dialect.h"
+#include "ir/checks.h"
 #include "ir/index_map.h"
 
 namespace jit::ir {
 namespace {
 
-/// Runs checks that `fail`, and stops the exception short of MLIR's frames.
-mlir::LogicalResult check(mlir::Operation* op, llvm::function_ref<void()> rules) {
-  try {
-    rules();
-    return mlir::success();
-  } catch (const Error& error) {
-    return op->emitOpError(error.what());
-  }
+void check_is_outside_kernels(mlir::Operation* op) {
+  if (is_in_kernel(op)) fail("cannot be inside a kernel");
 }
 
-/// The shape that the op's indices run over.
-const Sizes& domain_of(mlir::Operation* op) {
-  auto kernel = llvm::dyn_cast<KernelOp>(op->getParentOp());
-  return kernel ? kernel.domain() : shape_of(op->getResult(0));
-}
-
-void check_symbols(mlir::Operation* op, const Sizes& sizes) {
-  auto graph = llvm::isa<GraphOp>(op) ? llvm::cast<GraphOp>(op) : op->getParentOfType<GraphOp>();
-  if (!graph) fail("must be inside a jit.graph");
-  for (const Size& size : sizes) {
-    for (const auto [kind, id] : size.variables()) {
-      if (kind == Size::Variable::Kind::symbol &&
-          id >= static_cast<int>(graph.getSymbols().size())) {
-        fail("uses s{}, which the graph does not declare", id);
-      }
-    }
-  }
-}
-
-void check_type(mlir::Operation* op, mlir::Value value) {
-  const Sizes& shape = shape_of(value);
-  if (shape.size() > kMaxRank) fail("has {} axes, and the limit is {}", shape.size(), kMaxRank);
-  check_symbols(op, shape);
-  std::int64_t bytes = 8;
-  for (const Size& size : shape) {
-    if (size.has_indices()) fail("has an index in the shape {}", to_string(shape));
-    if (size.constant().value_or(0) < 0) fail("has the negative size {}", size);
-    bytes = checked_multiply(bytes, std::max<std::int64_t>(size.constant().value_or(1), 1));
-  }
-}
-
-void check_result(mlir::Operation* op) {
-  check_type(op, op->getResult(0));
-  if (llvm::isa<KernelOp>(op->getParentOp()) && !shape_of(op->getResult(0)).empty()) {
-    fail("is inside a kernel, so its result must have no axes");
-  }
-}
-
-void check_index_map(mlir::Operation* op, mlir::Value source, const Sizes& indices) {
+/// For an op whose result has the dtype of its first operand.
+void check_gives(mlir::Operation* op, const Sizes& shape) {
   check_result(op);
-  check_symbols(op, indices);
-  const Sizes& shape = shape_of(source);
-  const Sizes& domain = domain_of(op);
-  if (dtype_of(source) != dtype_of(op->getResult(0))) fail("cannot change the dtype");
-  if (indices.size() != shape.size()) {
-    fail("has {} indices for {} axes", indices.size(), shape.size());
-  }
-  for (const Size& index : indices) {
-    const std::optional<Affine> affine = as_affine(index, domain.size());
-    if (!affine || !llvm::all_of(affine->strides, [](auto& step) { return step.constant(); }) ||
-        llvm::count(affine->strides, Size(0)) + 1 < std::ssize(domain)) {
-      fail("has the index {}, which is not start + step * dk for one of its {} axes", index,
-           domain.size());
-    }
-  }
-  // Bounds that depend on symbols become guards of the Plan.
-  if (product(domain).constant().value_or(0) == 0) return;
-  for (const Size& condition : bounds_conditions(indices, shape, domain)) {
-    if (condition.constant()) fail("reads outside the shape {}", to_string(shape));
-  }
+  check_is("its result", op->getResult(0), dtype_of(op->getOperand(0)), shape);
+}
+
+void check_accumulates(mlir::Value source) {
+  if (is_half(dtype_of(source))) fail("cannot accumulate in {}", dtype_of(source));
 }
 
 }  // namespace
@@ -114,7 +56,8 @@ mlir::LogicalResult GraphOp::verifyRegions() {
 mlir::LogicalResult GuardOp::verify() {
   return check(*this, [&] {
     check_symbols(*this, getSize());
-    if (getSize().size() != 1 || getSize()[0].has_indices()) fail("needs one size, with no index");
+    if (getSize().empty() || getSize().size() > 2 || !indices_in(getSize()).empty())
+      fail("needs one size, with no index");
   });
 }
 
@@ -130,9 +73,10 @@ mlir::LogicalResult IotaOp::verify() {
     check_result(*this);
     check_symbols(*this, getFormula());
     if (getType().getDtype() != int64) fail("must give i64");
-    if (getFormula().size() != 1 || !as_affine(getFormula()[0], domain_of(*this).size())) {
-      fail("needs one formula that is affine in its {} indices", domain_of(*this).size());
-    }
+    const std::size_t rank = domain_of(*this).size();
+    if (getFormula().size() != 1 || (!is_in_kernel(*this) && !as_affine(getFormula()[0], rank)))
+      fail("needs one formula that is affine in its {} indices", rank);
+    check_indices(*this, getFormula(), rank);
   });
 }
 
@@ -161,40 +105,106 @@ mlir::LogicalResult MapOp::verify() {
 
 mlir::LogicalResult ViewOp::verify() {
   return check(*this, [&] {
-    if (llvm::isa<KernelOp>((*this)->getParentOp())) fail("cannot be inside a kernel");
+    check_is_outside_kernels(*this);
     check_index_map(*this, getSource(), getIndices());
   });
 }
 
-mlir::LogicalResult ReadOp::verify() {
+mlir::LogicalResult ReshapeOp::verify() {
   return check(*this, [&] {
-    if (getSource().getParentBlock() == (*this)->getBlock())
-      fail("must read from outside its kernel");
+    check_is_outside_kernels(*this);
+    check_gives(*this, getType().getShape());
+    // Counts that depend on symbols become guards of the Plan.
+    const Size excess = product(getType().getShape()) - product(shape_of(getSource()));
+    if (excess.constant().value_or(0) != 0) fail("cannot change the number of elements");
+  });
+}
+
+mlir::LogicalResult PadOp::verify() {
+  return check(*this, [&] {
+    check_is_outside_kernels(*this);
+    check_gives(*this, shape_of(getFill()));
+    check_is("its fill", getFill(), dtype_of(getSource()), shape_of(getFill()));
+    check_indices(*this, getBefore(), 0);
+    const std::size_t rank = shape_of(getFill()).size();
+    if (getBefore().size() != rank || shape_of(getSource()).size() != rank)
+      fail("needs a source and a start with {} axes", rank);
+  });
+}
+
+mlir::LogicalResult ReduceOp::verify() {
+  return check(*this, [&] {
+    using enum MapKind;
+    if (!llvm::is_contained({add, multiply, maximum, minimum}, getKind()))
+      fail("cannot reduce by {}", info(getKind()).name);
+    check_accumulates(getSource());
+    check_axes(getAxes(), shape_of(getSource()).size());
+    check_gives(*this, without_axes(shape_of(getSource()), getAxes()));
+  });
+}
+
+mlir::LogicalResult PrefixSumOp::verify() {
+  return check(*this, [&] {
+    check_accumulates(getSource());
+    if (dtype_of(getSource()) == bool_) fail("cannot accumulate in bool");
+    check_gives(*this, shape_of(getSource()));
+    check_axes({getAxis()}, domain_of(*this).size());
+  });
+}
+
+mlir::LogicalResult MatmulOp::verify() {
+  return check(*this, [&] {
+    check_is_outside_kernels(*this);
+    Sizes shape = shape_of(getA());
+    if (shape.size() < 2 || shape_of(getB()).empty() || !is_float(dtype_of(getA())))
+      fail("needs floats with at least 2 axes");
+    Sizes other = shape;
+    other.end()[-2] = shape.back();
+    shape.back() = other.back() = shape_of(getB()).back();
+    check_is("operand 1", getB(), dtype_of(getA()), other);
+    check_gives(*this, shape);
+  });
+}
+
+mlir::LogicalResult PositionOp::verify() {
+  return check(*this, [&] {
+    check_result(*this);
+    if (!is_integer(dtype_of(getIndex()))) fail("needs an integer index");
+    check_is("its result", getResult(), int64, shape_of(getIndex()));
+    if (getWithin().size() != 1) fail("needs one size");
+    check_indices(*this, getWithin(), 0);
+  });
+}
+
+mlir::LogicalResult GatherOp::verify() {
+  return check(*this, [&] {
+    check_is_outside_kernels(*this);
+    check_axes({getAxis()}, shape_of(getSource()).size());
+    check_is("its positions", getPositions(), int64, getType().getShape());
     check_index_map(*this, getSource(), getIndices());
+    if (getIndices()[getAxis()] != 0) fail("must have the index 0 on its axis");
   });
 }
 
-mlir::LogicalResult KernelOp::verify() {
+mlir::LogicalResult ScatterOp::verify() {
   return check(*this, [&] {
-    if (getNumResults() == 0) fail("needs a result");
-    if (getReasons().size() != getNumResults()) fail("needs a reason for each result");
-    if (getBody()->getNumArguments() != 0) fail("takes no block arguments");
-    for (const mlir::Value result : getResults()) {
-      check_type(*this, result);
-      if (shape_of(result) != domain()) fail("has results of different shapes");
-    }
+    check_is_outside_kernels(*this);
+    Sizes shape = shape_of(getBase());
+    check_gives(*this, shape);
+    check_axes({getAxis()}, shape.size());
+    if (getAdds()) check_accumulates(getBase());
+    if (shape_of(getUpdates()).size() == shape.size())
+      shape[getAxis()] = shape_of(getUpdates())[getAxis()];
+    check_is("its updates", getUpdates(), dtype_of(getBase()), shape);
+    check_is("its positions", getPositions(), int64, shape);
   });
 }
 
-mlir::LogicalResult KernelOp::verifyRegions() {
+mlir::LogicalResult CompositeOp::verify() {
   return check(*this, [&] {
-    const auto fits = [&](mlir::Value element, mlir::Value result) {
-      return element.getParentBlock() == getBody() && dtype_of(element) == dtype_of(result);
-    };
-    auto yield = llvm::dyn_cast<YieldOp>(getBody()->back());
-    if (!yield || !llvm::equal(yield.getValues(), getResults(), fits)) {
-      fail("must yield one element of each result");
-    }
+    check_is_outside_kernels(*this);
+    check_gives(*this, shape_of(getValue()));
+    check_indices(*this, getParameters(), 0);
   });
 }
 

@@ -1,5 +1,7 @@
 #include "passes/fusion_rules.h"
 
+#include "ir/index_map.h"
+
 namespace jit::passes {
 namespace {
 
@@ -7,6 +9,8 @@ namespace {
 constexpr int kMaxKernelCost = 512;
 // A call into the maths library is slow to run but short to write.
 constexpr int kMaxOpCodeSize = 25;
+// Each reduction may add a pass over the row, which repeats part of the body.
+constexpr int kAnchorCodeSize = 56;
 constexpr int kMaxAccesses = 64;
 // Old CUDA drivers take 4,096 bytes of parameters, at 8 bytes each.
 constexpr int kMaxParameters = 480;
@@ -18,19 +22,26 @@ constexpr std::int64_t kLaunchCost = 1 << 15;
 // Values that do not vary are computed outside the loops, so only their code size counts.
 constexpr int kInvariantCost = kMaxKernelCost / 2;
 
-std::size_t count_indices(const Sizes& indices) {
-  llvm::SmallDenseSet<int> used;
-  for (const Size& index : indices) {
-    for (const auto [kind, id] : index.variables()) {
-      if (kind == Size::Variable::Kind::index) used.insert(id);
-    }
-  }
-  return used.size();
+int cost_of(mlir::Operation* op) {
+  if (auto map = llvm::dyn_cast<ir::MapOp>(op)) return info(map.getKind()).cost;
+  return llvm::isa<ir::PadOp, ir::PositionOp, ir::GatherOp>(op) ? 1 : 0;
+}
+
+/// How often the site computes its element. What does not vary along a row is computed once a row.
+Size executions(const Site& site) {
+  const auto& [nest, element] = site;
+  const bool varies = llvm::any_of(ir::indices_in(element.indices()), [&](std::int64_t loop) {
+    return llvm::is_contained(nest.inner, loop);
+  });
+  return product(varies ? nest.loops : nest.extents(nest.outer()));
 }
 
 }  // namespace
 
-int code_size(ir::MapOp op) { return std::min(info(op.getKind()).cost, kMaxOpCodeSize); }
+int code_size(mlir::Operation* op) {
+  if (llvm::isa<ir::ReduceOp, ir::PrefixSumOp>(op)) return kAnchorCodeSize;
+  return std::min(cost_of(op), kMaxOpCodeSize);
+}
 
 Refusal check_capacity(Load load, std::size_t rank) {
   // An access may need a pointer, an offset, and a stride for each axis.
@@ -40,30 +51,52 @@ Refusal check_capacity(Load load, std::size_t rank) {
   return std::nullopt;
 }
 
-Recomputation::Recomputation(ir::GraphOp graph) {
-  for (const mlir::Value input : graph.getBody()->getArguments()) costs_[input] = 1;
+llvm::DenseMap<mlir::Value, Ancestry> trace_ancestry(ir::GraphOp graph) {
+  llvm::DenseMap<mlir::Value, Ancestry> ancestry;
+  for (const mlir::Value input : graph.getBody()->getArguments()) ancestry[input].cost = 1;
   for (mlir::Operation& op : *graph.getBody()) {
-    auto map = llvm::dyn_cast<ir::MapOp>(op);
-    int cost = map ? info(map.getKind()).cost : 0;
-    for (const mlir::Value operand : op.getOperands()) cost += costs_.lookup(operand);
-    for (const mlir::Value result : op.getResults())
-      costs_[result] = std::min(cost, kMaxKernelCost);
+    if (op.getNumResults() == 0) continue;
+    const mlir::Value result = op.getResult(0);
+    // These are never computed twice, so to their readers they cost a read.
+    if (llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp, ir::ScatterOp>(op)) {
+      ancestry[result] = {1, llvm::dyn_cast<ir::ReduceOp>(op), llvm::isa<ir::MatmulOp>(op)};
+      continue;
+    }
+    Ancestry own{cost_of(&op)};
+    for (const mlir::Value operand : op.getOperands().drop_front(llvm::isa<ir::GatherOp>(op))) {
+      const auto [cost, reduction, has_matmul] = ancestry.lookup(operand);
+      own.cost = std::min(own.cost + cost, kMaxKernelCost);
+      if (!reduction && !has_matmul) continue;
+      if (product(ir::shape_of(operand)) != product(ir::shape_of(result))) continue;
+      if (reduction) own.reduction = reduction;
+      own.has_matmul = own.has_matmul || has_matmul;
+    }
+    ancestry[result] = own;
   }
+  return ancestry;
 }
 
-Refusal Recomputation::check(mlir::Value value, std::span<const Site> sites) const {
-  const int cost = costs_.lookup(value);
-  if (sites.size() == 1 && ir::shape_of(value) == *sites[0].domain) return std::nullopt;
+bool repeats(const Site& site) {
+  const std::vector<std::int64_t> used = ir::indices_in(site.element.indices());
+  const Size count = executions(site);
+  if (count != product(site.nest.extents(used))) return true;
+  // It uses every loop, but a pad or a quotient may still stretch it.
+  const Size elements = product(ir::shape_of(site.element.tensor));
+  if (count.constant() && elements.constant()) return *count.constant() / 2 >= *elements.constant();
+  const auto [times, rest] = long_division(count, elements);
+  return rest == 0 && times != 1;
+}
 
+Refusal check_recomputation(int cost, std::span<const Site> sites) {
   bool varies = false;
-  for (const auto [domain, indices] : sites) {
-    const std::size_t used = count_indices(*indices);
-    varies = varies || used > 0;
-    const bool is_broadcast = used > 0 && used < domain->size() - llvm::count(*domain, Size(1));
-    const bool is_small =
-        product(*domain).constant().value_or(kLaunchCost) < kLaunchCost / (cost + 1);
-    if (is_broadcast && cost > kRoundTripCost && !is_small) {
-      return "a broadcast would compute it many times";
+  for (const Site& site : sites) {
+    if (ir::indices_in(site.element.indices()).empty()) continue;
+    varies = true;
+    if (cost <= kRoundTripCost || !repeats(site)) continue;
+    if (executions(site).constant().value_or(kLaunchCost) >= kLaunchCost / (cost + 1)) {
+      return site.element.use == Element::Use::padded
+                 ? "a pad would compute it where it is not needed"
+                 : "a broadcast would compute it many times";
     }
   }
   const bool is_cheap = varies ? cost * (std::ssize(sites) - 1) <= kRoundTripCost

@@ -1,17 +1,12 @@
 #pragma once
 
-#include <optional>
 #include <span>
-#include <string_view>
 
-#include "ir/dialect.h"
+#include "passes/fusion_legality.h"
 
-// Whether fusing pays. Whether it is legal is the planner's concern.
+// Whether fusing pays.
 
 namespace jit::passes {
-
-/// Why a value is stored. Nothing means that it may be fused.
-using Refusal = std::optional<std::string_view>;
 
 /// How much a kernel holds so far.
 struct Load {
@@ -20,26 +15,34 @@ struct Load {
 };
 
 /// What an op adds to the code of a kernel.
-int code_size(ir::MapOp op);
+int code_size(mlir::Operation* op);
 
 /// Refuses kernels that would compile slowly or have too many parameters.
 Refusal check_capacity(Load load, std::size_t rank);
 
 /// One place where a value would be computed.
 struct Site {
-  const Sizes* domain;
-  const Sizes* indices;
+  Nest nest;
+  Element element;
 };
 
-/// Weighs computing a value again against storing and reading it.
-class Recomputation {
- public:
-  explicit Recomputation(ir::GraphOp graph);
-  Refusal check(mlir::Value value, std::span<const Site> sites) const;
-
- private:
-  /// Of a value and all that it is computed from.
-  llvm::DenseMap<mlir::Value, int> costs_;
+/// What a value is made of, through the ops that could be computed along with it. The planner
+/// comes to a value before its operands, and this is its look ahead.
+struct Ancestry {
+  /// In adds.
+  int cost = 0;
+  /// A reduction, if the value has one element for each of its rows.
+  ir::ReduceOp reduction{};
+  /// It could be a matmul's epilogue.
+  bool has_matmul = false;
 };
+
+llvm::DenseMap<mlir::Value, Ancestry> trace_ancestry(ir::GraphOp graph);
+
+/// Whether the site would compute some element of the value more than once.
+bool repeats(const Site& site);
+
+/// Weighs computing a value at each site against storing and reading it.
+Refusal check_recomputation(int cost, std::span<const Site> sites);
 
 }  // namespace jit::passes

@@ -10,4 +10,10 @@ void optimize(ir::GraphOp graph, const Options& options) {
   remove_dead_code(graph, options);
 }
 
+void make_kernels(ir::GraphOp graph, const Options& options) {
+  guard_bounds(graph, options);
+  split_reductions(graph, options);
+  fuse(graph, options);
+}
+
 }  // namespace jit::passes

@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "ir/index_map.h"
 #include "passes/fold.h"
 #include "passes/passes.h"
+#include "passes/simplify_structure.h"
 
 namespace jit::passes {
 namespace {
@@ -34,8 +34,7 @@ class Simplifier {
   Simplifier(mlir::Operation* op, bool fast_math) : op_(op), builder_(op), fast_math_(fast_math) {}
 
   Value run() {
-    if (auto view = llvm::dyn_cast<ir::ViewOp>(op_)) return simplify_view(view);
-    if (auto iota = llvm::dyn_cast<ir::IotaOp>(op_)) return make_iota(iota.getFormula()[0], true);
+    if (const Value simpler = simplify_structure(op_)) return simpler;
     auto map = llvm::dyn_cast<ir::MapOp>(op_);
     if (!map) return {};
     if (const Value folded = fold_constants(map)) return folded;
@@ -52,31 +51,6 @@ class Simplifier {
   const Sizes& shape() const { return ir::shape_of(op_->getResult(0)); }
   Value constant(Scalar value) { return ir::constant(builder_, op_->getLoc(), value, shape()); }
   Value zero() { return constant(Scalar(dtype(), 0)); }
-
-  Value make_iota(const Size& formula, bool only_if_constant) {
-    if (const auto value = formula.constant()) return constant(Scalar::of(*value));
-    return only_if_constant ? Value() : ir::iota(builder_, op_->getLoc(), formula, shape());
-  }
-
-  Value simplify_view(ir::ViewOp view) {
-    Value source = view.getSource();
-    Sizes indices = view.getIndices();
-    if (const auto value = ir::constant_value(source)) return constant(*value);
-    if (auto iota = source.getDefiningOp<ir::IotaOp>()) {
-      return make_iota(iota.getFormula()[0].at(indices), false);
-    }
-    if (auto inner = source.getDefiningOp<ir::ViewOp>()) {
-      source = inner.getSource();
-      indices = ir::compose(inner.getIndices(), indices);
-    }
-    indices = ir::canonical(indices, shape());
-    if (ir::shape_of(source) == shape() &&
-        indices == ir::canonical(identity_map(shape().size()), shape())) {
-      return source;
-    }
-    if (source == view.getSource() && indices == view.getIndices()) return {};
-    return ir::view(builder_, op_->getLoc(), source, indices, shape());
-  }
 
   Value fold_constants(ir::MapOp map) {
     llvm::SmallVector<Scalar, 3> operands;
@@ -160,6 +134,7 @@ class Simplifier {
 
 void simplify(ir::GraphOp graph, const Options& options) {
   for (mlir::Operation& op : llvm::make_early_inc_range(*graph.getBody())) {
+    if (op.getNumResults() != 1) continue;
     if (const Value simpler = Simplifier(&op, options.fast_math).run()) {
       op.getResult(0).replaceAllUsesWith(simpler);
       op.erase();

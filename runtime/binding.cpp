@@ -62,20 +62,49 @@ void read_symbols(const Sizes& sizes, const Extents& values, Extents& symbols,
   }
 }
 
+Matmul<std::int64_t> evaluate(const Matmul<Size>& matmul, std::span<const std::int64_t> symbols) {
+  const auto operand = [&](const Matmul<Size>::Operand& x) -> Matmul<std::int64_t>::Operand {
+    return {x.buffer, x.offset.evaluate(symbols), x.row_stride.evaluate(symbols),
+            x.column_stride.evaluate(symbols), evaluate(x.batch_strides, symbols)};
+  };
+  std::optional<Matmul<std::int64_t>::SimpleEpilogue> epilogue;
+  if (const auto& simple = matmul.simple_epilogue)
+    epilogue = {simple->bias, simple->bias_offset.evaluate(symbols), simple->relu};
+  return {matmul.dtype,
+          evaluate(matmul.batch, symbols),
+          matmul.m.evaluate(symbols),
+          matmul.n.evaluate(symbols),
+          matmul.k.evaluate(symbols),
+          operand(matmul.a),
+          operand(matmul.b),
+          matmul.c,
+          epilogue};
+}
+
+std::vector<int> buffers_used(const Plan::Launch& launch) {
+  std::vector<int> buffers = launch.buffers;
+  if (const auto& matmul = launch.matmul)
+    buffers.insert(buffers.end(), {matmul->a.buffer, matmul->b.buffer, matmul->c});
+  return buffers;
+}
+
 /// Places each temporary in the first gap that is free from its launch to its last reader.
 void lay_out_temporaries(const Plan& plan, std::span<const std::int64_t> symbols,
                          Binding& binding) {
   const int first = plan.input_count + plan.output_count;
   std::vector<const Plan::Launch*> last_use(plan.buffers.size());
   for (const Plan::Launch& launch : plan.launches) {
-    for (const int buffer : launch.buffers) last_use[buffer] = &launch;
+    for (const int buffer : buffers_used(launch)) last_use[buffer] = &launch;
   }
+  std::vector<bool> is_placed(plan.buffers.size());
+  for (const Plan::Check& check : plan.checks) is_placed[check.buffer] = true;
 
   binding.temporary_offsets.resize(plan.buffers.size() - first);
   std::map<std::size_t, std::pair<std::size_t, int>> live;  // start -> end and buffer
   for (const Plan::Launch& launch : plan.launches) {
-    for (const int buffer : std::span(launch.buffers).last(launch.store_count)) {
-      if (buffer < first) continue;
+    for (const int buffer : buffers_used(launch)) {
+      if (buffer < first || is_placed[buffer]) continue;
+      is_placed[buffer] = true;
       const Plan::Buffer& type = plan.buffers[buffer];
       std::size_t bytes = checked_bytes(type.dtype, evaluate(type.shape, symbols));
       if (bytes == 0) continue;
@@ -108,17 +137,17 @@ Binding bind_symbols(const Plan& plan, std::span<const std::int64_t> symbols) {
     const std::int64_t elements = launch.elements.evaluate(symbols);
     if (elements == 0) continue;
     const Extents sizes = evaluate(launch.sizes, symbols);
-    std::int64_t written = 0;
-    for (const int buffer : std::span(launch.buffers).last(launch.store_count)) {
-      written = checked_add(written, elements * itemsize(plan.buffers[buffer].dtype));
-    }
-    binding.launches.push_back({&launch,
-                                {sizes.begin(), sizes.end()},
-                                elements,
-                                launch.bytes.evaluate(symbols),
-                                written,
-                                launch.flops.evaluate(symbols)});
+    binding.launches.push_back(
+        {&launch,
+         launch.matmul ? std::optional(evaluate(*launch.matmul, symbols)) : std::nullopt,
+         {sizes.begin(), sizes.end()},
+         elements,
+         launch.bytes.evaluate(symbols),
+         launch.bytes_written.evaluate(symbols),
+         launch.flops.evaluate(symbols)});
   }
+  for (const Plan::Check& check : plan.checks)
+    binding.checked_sizes.push_back(check.axis_size.evaluate(symbols));
   return binding;
 }
 

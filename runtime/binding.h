@@ -16,6 +16,7 @@ namespace jit::runtime {
 struct Binding {
   struct Launch {
     const Plan::Launch* plan;
+    std::optional<Matmul<std::int64_t>> matmul;
     std::vector<std::uint64_t> sizes;
     std::int64_t elements;
     std::int64_t bytes;
@@ -26,6 +27,8 @@ struct Binding {
   /// Without those that have no elements.
   std::vector<Launch> launches;
   std::vector<Extents> output_shapes;
+  /// The axis size of each of the Plan's checks.
+  Extents checked_sizes;
   /// Temporaries share one block, by lifetime.
   std::vector<std::size_t> temporary_offsets;
   std::size_t temporary_bytes = 0;

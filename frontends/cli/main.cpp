@@ -44,27 +44,43 @@ void add_bench(CLI::App& app) {
   command.callback([] { bench(options); });
 }
 
+/// Adds SUBJECT and --target to a command that compiles and runs nothing.
+std::function<Program()> add_compile_options(CLI::App& command) {
+  const auto subject = std::make_shared<std::string>();
+  const auto target = std::make_shared<std::string>();
+  command.add_option("SUBJECT", *subject, kSubjectHelp)->required();
+  command.add_option("--target", *target,
+                     "cpu, x86-64-v3, sm_90, ...; the default device's if left out");
+  return [=] {
+    const Target chosen = target->empty() ? Target(default_device()) : Target(*target);
+    return find_subject(*subject).compile(chosen, {.name = label_of(*subject)});
+  };
+}
+
 void add_dump(CLI::App& app) {
   static const std::map<std::string, Stage> stages{
       {"traced", Stage::traced}, {"optimized", Stage::optimized}, {"fused", Stage::fused},
       {"plan", Stage::plan},     {"source", Stage::source},       {"assembly", Stage::assembly},
   };
-  static std::string subject;
   static std::string stage = "fused";
-  static std::string target;
   static std::string format = "text";
   CLI::App& command = *app.add_subcommand("dump", "Print a stage of compiling; it needs no GPU");
-  command.add_option("SUBJECT", subject, kSubjectHelp)->required();
+  const auto compile = add_compile_options(command);
   command.add_option("--stage", stage)->capture_default_str()->check(CLI::IsMember(stages));
-  command.add_option("--target", target,
-                     "cpu, x86-64-v3, sm_90, ...; the default device's if left out");
-  command.add_option("--format", format)->capture_default_str()->check(CLI::IsMember({"text"}));
-  command.callback([] {
-    const Target chosen = target.empty() ? Target(default_device()) : Target(target);
-    std::cout << find_subject(subject)
-                     .compile(chosen, {.name = label_of(subject)})
-                     .dump(stages.at(stage));
+  command.add_option("--format", format, "dot draws the graph, for Graphviz")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"text", "dot"}));
+  command.callback([=] {
+    const Program program = compile();
+    std::cout << (format == "dot" ? tools::draw(program, stages.at(stage))
+                                  : program.dump(stages.at(stage)));
   });
+}
+
+void add_explain(CLI::App& app) {
+  CLI::App& command = *app.add_subcommand(
+      "explain", "List each kernel, and why its neighbours were not fused into it");
+  command.callback([compile = add_compile_options(command)] { std::cout << compile().explain(); });
 }
 
 void add_run(CLI::App& app) {
@@ -114,7 +130,8 @@ int main(int argc, char** argv) {
   using namespace jit::cli;
   CLI::App app("A tracing graph compiler and fusion JIT", "fusejit");
   app.set_version_flag("--version", FUSEJIT_VERSION);
-  for (const auto add : {add_bench, add_dump, add_run, add_cache, add_doctor}) add(app);
+  for (const auto add : {add_bench, add_dump, add_explain, add_run, add_cache, add_doctor})
+    add(app);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) std::cout << app.help();

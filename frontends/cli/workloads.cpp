@@ -1,6 +1,5 @@
 // The named workloads. The compiler knows nothing of them.
 
-#include <numbers>
 #include <utility>
 
 #include "subject.h"
@@ -10,9 +9,16 @@ namespace {
 
 Tensor poly(Tensor x) { return x + x * x + x * x * x; }
 
-Tensor bias_gelu(Tensor x, Tensor bias) {
-  const Tensor y = x + bias;
-  return 0.5 * y * (1 + erf(y * (1 / std::numbers::sqrt2)));
+Tensor bias_gelu(Tensor x, Tensor bias) { return nn::gelu(x + bias); }
+
+Tensor softmax(Tensor x) { return nn::softmax(x * 0.125); }
+
+Tensor add_layernorm(Tensor x, Tensor residual, Tensor scale, Tensor bias) {
+  return nn::layer_norm(x + residual, scale, bias);
+}
+
+Tensor dense_gelu(Tensor x, Tensor weights, Tensor bias) {
+  return nn::gelu(matmul(x, weights) + bias);
 }
 
 template <class Fn, std::size_t... I>
@@ -44,6 +50,9 @@ const std::vector<Workload>& workloads() {
       {"poly", subject(poly, {{10000, 10000}})},
       {"poly_tiny", subject(poly, {{8}})},
       {"bias_gelu", subject(bias_gelu, {{4096, 1024}, {1024}})},
+      {"softmax", subject(softmax, {{4096, 1024}})},
+      {"add_layernorm", subject(add_layernorm, {{4096, 1024}, {4096, 1024}, {1024}, {1024}})},
+      {"dense_gelu", subject(dense_gelu, {{1024, 384}, {384, 1536}, {1536}})},
   };
   return all;
 }

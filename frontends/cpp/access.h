@@ -60,11 +60,14 @@ struct Access {
     return dim;
   }
 
+  static const std::optional<std::vector<Axis>>& list(const Axes& axes) { return axes.list_; }
+
   using IndexKind = Index::Kind;
   static IndexKind kind(const Index& index) { return index.kind_; }
   static const Slice& slice(const Index& index) { return index.slice_; }
   static SourceLine where(const Index& index) { return index.where_; }
 
+  static const ProgramImpl& impl(const Program& program) { return *program.impl_; }
   static Program make(std::shared_ptr<ProgramImpl> impl) { return Program(std::move(impl)); }
 };
 

@@ -6,6 +6,7 @@
 #include "base/float_mode.h"
 #include "codegen/build_plan.h"
 #include "codegen/generator.h"
+#include "frontends/cpp/explain.h"
 #include "frontends/cpp/traced_file.h"
 #include "ir/graph.h"
 #include "passes/passes.h"
@@ -44,9 +45,9 @@ Compilation::Compilation(Recording recording, const Options& options, Target tar
     locations_.push_back(op.getLoc().getAsOpaquePointer());
 
   const std::string key = runtime::disk_cache::make_key(
-      fmt::format("{} {} {} {} {}\n{}", llvm::toHex(os::build_id()), target_.name(),
+      fmt::format("{} {} {} {} {} {}\n{}", llvm::toHex(os::build_id()), target_.name(),
                   codegen::generator_for(target_)->identity(), options.fast_math, options.fuse,
-                  ir::fingerprint(graph)));
+                  options.tf32, ir::fingerprint(graph)));
   std::optional<Plan> plan = runtime::disk_cache::load(key);
   was_on_disk_ = plan.has_value();
   watch.lap(phases_.load);
@@ -66,11 +67,11 @@ Compilation::~Compilation() {
 }
 
 ir::Graph Compilation::graph_at(Stage stage) const {
-  const passes::Options options{options_.fast_math, options_.fuse};
+  const passes::Options options{options_.fast_math, options_.fuse, target_.is_cuda()};
   ir::Graph graph = recording_.graph->clone();
   ir::number_ops(graph.op());
   if (stage >= Stage::optimized) passes::optimize(graph.op(), options);
-  if (stage >= Stage::fused) passes::fuse(graph.op(), options);
+  if (stage >= Stage::fused) passes::make_kernels(graph.op(), options);
   graph.verify();
   return graph;
 }
@@ -83,7 +84,9 @@ Plan Compilation::compile() {
   const std::unique_ptr<codegen::Generator> generator = codegen::generator_for(target_);
   auto [plan, kernels] = codegen::build_plan(graph.op(), generator->lowering(options_.fast_math));
   plan.target = target_.name();
-  const auto units = emit_units(*generator, kernels, runtime::thread_count());
+  plan.tf32 = options_.tf32;
+  generator->plan_matmuls(plan);
+  const auto units = emit_units(*generator, kernels, runtime::thread_count(), plan.routines);
   watch.lap(phases_.codegen);
 
   compile_units(units, plan);
@@ -103,8 +106,21 @@ std::string Compilation::dump(Stage stage) const {
   const std::unique_ptr<codegen::Generator> generator = codegen::generator_for(target_);
   const codegen::Outline outline =
       codegen::build_plan(graph.op(), generator->lowering(options_.fast_math));
-  const std::unique_ptr<codegen::Unit> unit = generator->emit(outline.kernels);
+  const std::unique_ptr<codegen::Unit> unit = generator->emit(outline.kernels, plan_->routines);
   return stage == Stage::source ? unit->source() : unit->assembly();
+}
+
+std::string Compilation::explain() const {
+  const DefaultFloatMode mode;
+  const std::lock_guard lock(context_mutex_);
+  return detail::explain(graph_at(Stage::fused), *plan_);
+}
+
+std::string Compilation::draw(Stage stage) const {
+  if (stage > Stage::fused) fail("only the stages traced, optimized and fused can be drawn");
+  const DefaultFloatMode mode;
+  const std::lock_guard lock(context_mutex_);
+  return detail::draw(graph_at(stage), *plan_);
 }
 
 void Compilation::dump_to_folder(const std::string& folder, const std::string& key) const {

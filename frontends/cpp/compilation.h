@@ -32,6 +32,9 @@ class Compilation {
 
   /// The stages are not kept: they are made again from the traced graph.
   std::string dump(Stage stage) const;
+  std::string explain() const;
+  /// Graphviz text, of the stages up to `fused`.
+  std::string draw(Stage stage) const;
 
  private:
   ir::Graph graph_at(Stage stage) const;

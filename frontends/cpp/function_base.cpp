@@ -7,6 +7,15 @@
 #include "frontends/cpp/function.h"
 
 namespace jit::detail {
+namespace {
+
+std::shared_ptr<const Compilation> latest_of(FunctionImpl& function, std::string_view verb) {
+  if (std::shared_ptr<const Compilation> latest = function.calls().latest()) return latest;
+  fail("{} has not been called yet; call it, or {} what compile() returns", function.options().name,
+       verb);
+}
+
+}  // namespace
 
 FunctionBase::FunctionBase(Options options, int parameter_count, SourceLine where) {
   const auto check = [&](const char* option, int argument) {
@@ -69,13 +78,11 @@ Program FunctionBase::compile(const Call& call, const Target& target) const {
 }
 
 std::string FunctionBase::dump(Stage stage, SourceLine where) const {
-  return located("dump", where, [&] {
-    const std::shared_ptr<const Compilation> latest = impl_->calls().latest();
-    if (latest == nullptr)
-      fail("{} has not been called yet; call it, or dump what compile() returns",
-           impl_->options().name);
-    return latest->dump(stage);
-  });
+  return located("dump", where, [&] { return latest_of(*impl_, "dump")->dump(stage); });
+}
+
+std::string FunctionBase::explain(SourceLine where) const {
+  return located("explain", where, [&] { return latest_of(*impl_, "explain")->explain(); });
 }
 
 Report FunctionBase::report() const { return impl_->calls().report(); }

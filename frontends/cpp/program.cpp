@@ -4,6 +4,7 @@
 #include "base/errors.h"
 #include "frontends/cpp/function.h"
 #include "frontends/cpp/op.h"
+#include "frontends/cpp/tools.h"
 
 namespace jit {
 namespace detail {
@@ -152,7 +153,12 @@ void Program::call_into(const std::vector<Tensor>& outputs, const std::vector<Te
 }
 
 std::string Program::dump(Stage stage) const { return impl_->compilation->dump(stage); }
+std::string Program::explain() const { return impl_->compilation->explain(); }
 Report Program::report() const { return impl_->calls.report(); }
 void Program::reset_report() const { impl_->calls.reset_timings(); }
+
+std::string tools::draw(const Program& program, Stage stage) {
+  return detail::Access::impl(program).compilation->draw(stage);
+}
 
 }  // namespace jit

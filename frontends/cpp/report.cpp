@@ -5,9 +5,12 @@
 #include <jit/report.h>
 #include <nlohmann/json.hpp>
 
+#include "frontends/cpp/amount.h"
+
 namespace jit {
 namespace {
 
+using detail::amount_text;
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kMaxListed = 12;
@@ -41,7 +44,9 @@ std::string time_text(double ms) {
   return ms < 0.1 ? fmt::format("{:.3g} us", ms * 1000) : fmt::format("{:.3g} ms", ms);
 }
 
-std::string amount_text(std::int64_t count, std::string_view unit) {
+}  // namespace
+
+std::string detail::amount_text(std::int64_t count, std::string_view unit) {
   auto scaled = static_cast<double>(count);
   std::size_t thousands = 0;
   while (scaled >= 999.5) {
@@ -51,8 +56,6 @@ std::string amount_text(std::int64_t count, std::string_view unit) {
   return fmt::format("{:.3g} {}{}", scaled, std::array{"", "k", "M", "G", "T", "P", "E"}[thousands],
                      unit);
 }
-
-}  // namespace
 
 std::string Report::to_json() const {
   const auto [trace, passes, codegen, backend, load] = phases_ms;

@@ -24,6 +24,9 @@ struct ProgramInput {
 /// What the caller of a `traced` dump must pass, with each symbol bound to `symbol_size`.
 JIT_API std::vector<ProgramInput> inputs_of_mlir(const std::string& path, std::int64_t symbol_size);
 
+/// A stage up to `fused` as Graphviz text.
+JIT_API std::string draw(const Program& program, Stage stage);
+
 /// Loads what compiling for the target needs, which a process does once.
 JIT_API void load_compiler(const Target& target);
 

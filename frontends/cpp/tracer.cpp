@@ -26,7 +26,10 @@ std::shared_ptr<ir::Graph> make_graph(const std::string& name) {
 
 ir::Layout layout_of(const runtime::Array* array) {
   if (array == nullptr || array->is_dense()) return ir::Layout::dense;
-  return array->strides.back() == 1 ? ir::Layout::dense_rows : ir::Layout::strided;
+  const runtime::Extents& strides = array->strides;
+  if (strides.back() == 1) return ir::Layout::dense_rows;
+  return strides.size() > 1 && strides.end()[-2] == 1 ? ir::Layout::dense_columns
+                                                      : ir::Layout::strided;
 }
 
 /// Applies `rewrite` to every size in the graph's types and attributes.
@@ -65,6 +68,12 @@ struct Trace::Ir {
     return {
         trace.id_,  value.getAsOpaquePointer(), ir::dtype_of(value), &ir::shape_of(value), false,
         trace.where};
+  }
+
+  template <class Op, class... Arguments>
+  Traced add(const Trace& trace, DType dtype, const Sizes& shape, const Arguments&... arguments) {
+    const auto type = ir::TensorType::get(builder.getContext(), dtype, shape);
+    return wrap(trace, Op::create(builder, location(trace.where), type, arguments...));
   }
 
   std::shared_ptr<ir::Graph> graph;
@@ -175,6 +184,51 @@ Traced Trace::view(const Traced& x, const Sizes& indices, const Sizes& shape) {
   if (const std::optional<Scalar> value = ir::constant_value(value_of(x)))
     return constant(*value, shape);
   return Ir::wrap(*this, ir::view(ir_->builder, ir_->location(where), value_of(x), indices, shape));
+}
+
+Traced Trace::reshape(const Traced& x, const Sizes& shape) {
+  return ir_->add<ir::ReshapeOp>(*this, x.dtype, shape, value_of(x));
+}
+
+Traced Trace::pad(const Traced& x, const Traced& fill, const Sizes& before) {
+  return ir_->add<ir::PadOp>(*this, x.dtype, *fill.shape, value_of(x), value_of(fill), before);
+}
+
+Traced Trace::reduce(MapKind kind, const Traced& x, std::span<const std::int64_t> axes) {
+  return Ir::wrap(*this, ir::reduce(ir_->builder, ir_->location(where), kind, value_of(x),
+                                    {axes.data(), axes.size()}));
+}
+
+Traced Trace::prefix_sum(const Traced& x, int axis) {
+  return ir_->add<ir::PrefixSumOp>(*this, x.dtype, *x.shape, value_of(x), axis);
+}
+
+Traced Trace::matmul(const Traced& a, const Traced& b) {
+  Sizes shape = *a.shape;
+  shape.back() = b.shape->back();
+  return ir_->add<ir::MatmulOp>(*this, a.dtype, shape, value_of(a), value_of(b));
+}
+
+Traced Trace::position(const Traced& index, const Size& axis_size) {
+  return ir_->add<ir::PositionOp>(*this, int64, *index.shape, value_of(index), Sizes{axis_size});
+}
+
+Traced Trace::gather(const Traced& x, const Sizes& indices, int axis, const Traced& positions) {
+  return ir_->add<ir::GatherOp>(*this, x.dtype, *positions.shape, value_of(x), indices, axis,
+                                value_of(positions));
+}
+
+Traced Trace::scatter(const Traced& base, int axis, const Traced& positions, const Traced& updates,
+                      bool adds) {
+  return ir_->add<ir::ScatterOp>(*this, base.dtype, *base.shape, value_of(base), axis,
+                                 value_of(positions), value_of(updates), adds);
+}
+
+Traced Trace::composite(std::string_view name, std::span<const std::int64_t> parameters,
+                        std::span<const Traced> inputs, const Traced& result) {
+  return ir_->add<ir::CompositeOp>(*this, result.dtype, *result.shape, llvm::StringRef(name),
+                                   Sizes(parameters.begin(), parameters.end()), value_of(result),
+                                   llvm::map_to_vector(inputs, value_of));
 }
 
 Recording Trace::finish(std::span<const Tensor> outputs, bool strided_outputs) {

@@ -68,6 +68,18 @@ class Trace {
   Traced map(MapKind kind, std::span<const Traced> operands);
   Traced cast(const Traced& x, DType dtype);
   Traced view(const Traced& x, const Sizes& indices, const Sizes& shape);
+  // ir/ops.td says what these mean.
+  Traced reshape(const Traced& x, const Sizes& shape);
+  Traced pad(const Traced& x, const Traced& fill, const Sizes& before);
+  Traced reduce(MapKind kind, const Traced& x, std::span<const std::int64_t> axes);
+  Traced prefix_sum(const Traced& x, int axis);
+  Traced matmul(const Traced& a, const Traced& b);
+  Traced position(const Traced& index, const Size& axis_size);
+  Traced gather(const Traced& x, const Sizes& indices, int axis, const Traced& positions);
+  Traced scatter(const Traced& base, int axis, const Traced& positions, const Traced& updates,
+                 bool adds);
+  Traced composite(std::string_view name, std::span<const std::int64_t> parameters,
+                   std::span<const Traced> inputs, const Traced& result);
 
   Recording finish(std::span<const Tensor> outputs, bool strided_outputs);
 

@@ -1,6 +1,7 @@
 #include <sstream>
 
 #include <cereal/archives/binary.hpp>
+#include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/vector.hpp>
 
@@ -19,14 +20,22 @@ namespace jit {
 JIT_SERIALIZE(Size::Variable, kind, id)
 JIT_SERIALIZE(Size::Factor, variable, operands)
 JIT_SERIALIZE(Size::Term, factors, coefficient)
-JIT_SERIALIZE(Plan::Buffer, dtype, shape, strides, is_number, launch)
+JIT_SERIALIZE(Plan::Buffer, dtype, shape, strides, is_number, is_constant, launch)
 JIT_SERIALIZE(Plan::Guard, size, relation, unless_zero, op)
+JIT_SERIALIZE(Plan::Check, buffer, axis_size, op)
+JIT_SERIALIZE(Matmul<Size>::Operand, buffer, offset, row_stride, column_stride, batch_strides)
+JIT_SERIALIZE(Matmul<Size>::SimpleEpilogue, bias, bias_offset, relu)
+JIT_SERIALIZE(Matmul<Size>, dtype, batch, m, n, k, a, b, c, simple_epilogue)
 JIT_SERIALIZE(Plan::Module::Import, name, offset)
 JIT_SERIALIZE(Plan::Module, code, imports, is_ptx)
-JIT_SERIALIZE(Plan::Kernel, name, module, entry, granule, threads)
-JIT_SERIALIZE(Plan::Launch, kernel, buffers, store_count, sizes, elements, bytes, flops, ops)
-JIT_SERIALIZE(Plan, target, symbol_count, input_count, output_count, buffers, guards, modules,
-              kernels, launches)
+JIT_SERIALIZE(Plan::Kernel::Teams, sizes, growth, most_size)
+JIT_SERIALIZE(Plan::Kernel, name, module, entry, granule, threads, least_blocks, teams)
+JIT_SERIALIZE(Plan::Routine, kind, dtype, rows, columns, module, entry)
+JIT_SERIALIZE(Plan::Packing, buffer, offset, shape, strides, in_panels)
+JIT_SERIALIZE(Plan::Launch, kind, matmul, kernel, buffers, store_count, sizes, elements, bytes,
+              bytes_written, flops, ops, packed_a, packed_b)
+JIT_SERIALIZE(Plan, target, tf32, symbol_count, input_count, output_count, buffers, guards, checks,
+              modules, kernels, launches, routines, prepare, panel_bytes)
 
 std::string encode(const Plan& plan) {
   std::ostringstream stream;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,41 @@
 #include "base/size.h"
 
 namespace jit {
+
+/// `c[batch..., m, n] = sum over k of a[batch..., m, k] * b[batch..., k, n]`, on floats of one dtype.
+/// Half types accumulate in f32. `Number` is a Size in a Plan, and an integer once it is bound.
+template <class Number>
+struct Matmul {
+  /// Strides are in elements. On the CPU they may be anything. On CUDA there is at most one batch
+  /// axis, whose stride is not negative; and of the other two one is 1, and the other at least the
+  /// length of that axis.
+  struct Operand {
+    int buffer = 0;
+    Number offset{};
+    Number row_stride{};
+    Number column_stride{};
+    std::vector<Number> batch_strides{};
+  };
+
+  /// `c += bias`, with one bias for each column, and then `c = maximum(c, 0)`. Each is optional.
+  struct SimpleEpilogue {
+    int bias = -1;
+    Number bias_offset{};
+    bool relu = false;
+  };
+
+  DType dtype = float32;
+  std::vector<Number> batch{};
+  Number m{};
+  Number n{};
+  Number k{};  // may be 0, which gives zeros
+  Operand a{};
+  Operand b{};
+  /// A dense buffer, which overlaps no other that the launch reads.
+  int c = 0;
+  /// Set if the launch's kernel does just this, so that a library may do it instead.
+  std::optional<SimpleEpilogue> simple_epilogue{};
+};
 
 /// All that running a compiled function needs, as plain data. It is the only thing that passes from
 /// the compiler to the runtime, and what the disk cache stores. It holds no names and no source
@@ -20,7 +56,9 @@ struct Plan {
     Sizes strides{};
     /// Passed by value instead of by address.
     bool is_number = false;
-    /// For an output, the launch that writes it. For an input, the first launch that may write over
+    /// An input that holds the same values in every call.
+    bool is_constant = false;
+    /// For an output, the first launch that writes it. For an input, the first launch that may write over
     /// it: from then on it is dead, or is read only at the index being written.
     int launch = 0;
   };
@@ -30,6 +68,14 @@ struct Plan {
     Relation relation = Relation::zero;
     /// The guard does not apply where this is 0.
     Size unless_zero = 1;
+    int op = -1;
+  };
+
+  /// Where kernels report an index that is out of range: a buffer of two i64 among the temporaries.
+  /// The first starts as 0 and becomes 1, and the second becomes the index.
+  struct Check {
+    int buffer = 0;
+    Size axis_size;
     int op = -1;
   };
 
@@ -47,30 +93,82 @@ struct Plan {
   };
 
   struct Kernel {
-    std::string name;
+    /// On CUDA, a row of symbolic length gets more threads as it grows, and a block takes fewer rows:
+    /// `growth` times the product of these size arguments, as a power of two up to `most_size`.
+    struct Teams {
+      std::vector<int> sizes{};
+      double growth = 0;
+      int most_size = 0;
+    };
+
+    std::string name{};
     int module = 0;
     /// The offset in a CPU image.
     std::uint64_t entry = 0;
-    /// The elements that one CPU iteration or one CUDA block takes at a time.
+    /// The elements or rows that one CPU iteration or one CUDA block takes at a time.
     int granule = 1;
     /// Of a CUDA block.
     int threads = 1;
+    /// For a CUDA kernel that can share even one row among blocks.
+    int least_blocks = 0;
+    Teams teams{};
+  };
+
+  /// Generated code that all of the CPU's matmuls share. routines.h says what each kind does.
+  struct Routine {
+    enum class Kind : std::uint8_t { tile, dot, copy, gather, store };
+
+    Kind kind = Kind::tile;
+    DType dtype = float32;
+    /// Of a tile.
+    int rows = 0;
+    int columns = 0;
+    int module = 0;
+    std::uint64_t entry = 0;
+
+    auto operator<=>(const Routine&) const = default;
+  };
+
+  /// Matrices in a constant buffer, to be packed for the CPU's tiles when the Plan is loaded.
+  struct Packing {
+    int buffer = 0;
+    std::int64_t offset = 0;
+    /// The batch axes, then the rows and the columns.
+    std::vector<std::int64_t> shape{};
+    std::vector<std::int64_t> strides{};
+    /// As a right operand is. A left one is packed in rows.
+    bool in_panels = false;
+
+    auto operator<=>(const Packing&) const = default;
   };
 
   /// A kernel's arguments are 64-bit words: one for each buffer, then one for each size.
   struct Launch {
-    int kernel = 0;
+    /// "pointwise", "contraction", ...
+    std::string kind;
+    /// If there is one, it comes first, and the kernel is its epilogue: a pointwise kernel whose
+    /// elements are those of `c`, in order. It reads `c`, and may write over it.
+    std::optional<Matmul<Size>> matmul;
+    /// None for a matmul with no epilogue.
+    int kernel = -1;
     /// The last `store_count` are written, the rest read.
     std::vector<int> buffers;
     int store_count = 0;
     Sizes sizes;
+    /// What the work is divided by: the elements, or in a kernel that has rows, the rows.
     Size elements;
     Size bytes;
+    Size bytes_written;
     Size flops;
     std::vector<int> ops;
+    /// The entries of `prepare`, if any, that stand in for the matmul's operands.
+    int packed_a = -1;
+    int packed_b = -1;
   };
 
   std::string target;
+  /// Whether an f32 matmul may round its operands to TF32.
+  bool tf32 = false;
   /// Each symbol is a size or a stride of a buffer that the caller supplies.
   int symbol_count = 0;
   int input_count = 0;
@@ -78,9 +176,14 @@ struct Plan {
   /// The inputs, the outputs, then the temporaries.
   std::vector<Buffer> buffers;
   std::vector<Guard> guards;
+  std::vector<Check> checks;
   std::vector<Module> modules;
   std::vector<Kernel> kernels;
   std::vector<Launch> launches;
+  std::vector<Routine> routines{};
+  std::vector<Packing> prepare{};
+  /// The width of the panels that the routines work on.
+  int panel_bytes = 0;
 };
 
 /// Whether an output can have the memory of an input. Both count among all buffers.
@@ -91,6 +194,9 @@ inline bool may_overwrite(const Plan& plan, std::size_t output, std::size_t inpu
          in.strides.empty() && out.strides.empty() && in.shape == out.shape;
 }
 
+std::string name_of(const Plan& plan, const Plan::Launch& launch);
+std::string name_of(const Plan::Routine& routine);
+
 /// The `plan` stage.
 std::string to_string(const Plan& plan);
 
@@ -98,7 +204,7 @@ std::string encode(const Plan& plan);
 /// Trusts its input: check a checksum first.
 Plan decode_plan(std::string_view bytes);
 
-/// A CPU kernel runs over the elements from `begin` to `end`. With `streaming` it may bypass the
+/// A CPU kernel runs over the elements or rows from `begin` to `end`. With `streaming` it may bypass the
 /// cache, and needs its outputs aligned to kBufferAlignment.
 using CpuKernel = void (*)(const std::uint64_t* arguments, std::int64_t begin, std::int64_t end,
                            std::int64_t streaming);

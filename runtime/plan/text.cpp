@@ -18,7 +18,44 @@ std::string buffer_names(const Plan& plan, std::span<const int> buffers) {
   return fmt::to_string(fmt::join(names, ", "));
 }
 
+std::string matmul_text(const Plan& plan, const Plan::Launch& launch) {
+  const Matmul<Size>& matmul = *launch.matmul;
+  const auto operand = [&](const Matmul<Size>::Operand& x, int packed) {
+    if (packed >= 0) return fmt::format("packed{}", packed);
+    Sizes strides = x.batch_strides;
+    strides.insert(strides.end(), {x.row_stride, x.column_stride});
+    return fmt::format("{}{} strides {}", buffer_name(plan, x.buffer),
+                       x.offset == 0 ? "" : fmt::format(" + {}", x.offset), to_string(strides));
+  };
+  return fmt::format("  matmul({}, {}) -> {} with {}m = {}, n = {}, k = {}\n",
+                     operand(matmul.a, launch.packed_a), operand(matmul.b, launch.packed_b),
+                     buffer_name(plan, matmul.c),
+                     matmul.batch.empty() ? "" : "batch = " + to_string(matmul.batch) + ", ",
+                     matmul.m, matmul.n, matmul.k);
+}
+
+std::string library_text(const Plan& plan, const Matmul<Size>& matmul) {
+  if (!matmul.simple_epilogue) return "";
+  const auto& [bias, offset, relu] = *matmul.simple_epilogue;
+  std::string text = "    with cuBLASLt's epilogue";
+  if (bias >= 0) text += " bias " + buffer_name(plan, bias);
+  if (offset != 0) text += fmt::format(" + {}", offset);
+  return text + (relu ? " relu" : "") + ", or else\n";
+}
+
 }  // namespace
+
+std::string name_of(const Plan& plan, const Plan::Launch& launch) {
+  if (launch.kernel < 0) return "matmul";
+  return (launch.matmul ? "matmul_" : "") + plan.kernels[launch.kernel].name;
+}
+
+std::string name_of(const Plan::Routine& routine) {
+  constexpr std::array kinds{"tile", "dot", "copy", "gather", "store"};
+  const std::string name =
+      fmt::format("{}_{}", kinds[static_cast<int>(routine.kind)], routine.dtype);
+  return routine.rows == 0 ? name : fmt::format("{}_{}x{}", name, routine.rows, routine.columns);
+}
 
 std::string to_string(const Plan& plan) {
   std::string text = fmt::format("plan for {}\n", plan.target);
@@ -35,18 +72,35 @@ std::string to_string(const Plan& plan) {
     text += fmt::format("  guard {} is {}", guard.size, guard.relation);
     text += guard.unless_zero == 1 ? "\n" : fmt::format(" unless {} is zero\n", guard.unless_zero);
   }
+  for (const Plan::Check& check : plan.checks) {
+    text += fmt::format("  check {}: indices within {}\n", buffer_name(plan, check.buffer),
+                        check.axis_size);
+  }
   for (int i = 0; const Plan::Module& module : plan.modules) {
     text += fmt::format("  module {}: {} bytes", i++, module.code.size());
     for (const auto& import : module.imports) text += ", imports " + import.name;
     text += '\n';
   }
+  for (const Plan::Routine& routine : plan.routines) text += "  routine " + name_of(routine) + '\n';
+  for (int i = 0; const Plan::Packing& packing : plan.prepare) {
+    text += fmt::format("  prepare packed{}: {}{} [{}] strides [{}], in {}\n", i++,
+                        buffer_name(plan, packing.buffer),
+                        packing.offset == 0 ? "" : fmt::format(" + {}", packing.offset),
+                        fmt::join(packing.shape, ", "), fmt::join(packing.strides, ", "),
+                        packing.in_panels ? "panels" : "rows");
+  }
   for (const Plan::Launch& launch : plan.launches) {
+    if (launch.matmul) text += matmul_text(plan, launch);
+    if (launch.kernel < 0) continue;
+    if (launch.matmul) text += library_text(plan, *launch.matmul);
     const std::span buffers(launch.buffers);
-    text += fmt::format("  launch {}({}) -> {}", plan.kernels[launch.kernel].name,
+    text += fmt::format("  {} {}({}) -> {}", launch.matmul ? "  then" : "launch",
+                        plan.kernels[launch.kernel].name,
                         buffer_names(plan, buffers.first(buffers.size() - launch.store_count)),
                         buffer_names(plan, buffers.last(launch.store_count)));
     if (!launch.sizes.empty()) text += " with " + to_string(launch.sizes);
-    text += fmt::format(" over {} elements\n", launch.elements);
+    const bool has_rows = !launch.matmul && launch.kind != "pointwise";
+    text += fmt::format(" over {} {}\n", launch.elements, has_rows ? "rows" : "elements");
   }
   return text;
 }

@@ -1,8 +1,8 @@
 # Tests of parts that the public API cannot reach.
 set(sources limits_test.cpp pool_test.cpp size_test.cpp thread_pool_test.cpp)
 
-add_executable(unit_test ${sources})
-target_link_libraries(unit_test PRIVATE fusejit_runtime GTest::gtest_main)
+add_executable(unit_test ${sources} index_map_test.cpp)
+target_link_libraries(unit_test PRIVATE fusejit_runtime fusejit_ir GTest::gtest_main)
 fusejit_test_flags(unit_test)
 fusejit_test_on_cpu(unit "" unit_test)
 fusejit_sanitized_test(unit SOURCES ${sources})

@@ -1,8 +1,8 @@
 // Each rule of the parser and the verifiers, broken once.
 // RUN: jit-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @+1 {{has format version 2, and this release reads versions up to 1}}
-jit.graph "g" version 2 () { jit.yield }
+// expected-error @+1 {{has format version 3, and this release reads versions up to 2}}
+jit.graph "g" version 3 () { jit.yield }
 
 // -----
 
@@ -264,7 +264,7 @@ jit.graph "g" version 1 (%x: f32[2], %i: i32[2], %y: f32[3]) {
 
 jit.graph "g" version 1 () {
   // expected-error @+1 {{needs a result}}
-  "jit.kernel"() <{reasons = []}> ({ jit.yield }) : () -> ()
+  "jit.kernel"() <{loops = #jit.sizes<[]>, inner = array<i64>, offsets = #jit.sizes<[]>, reasons = []}> ({ jit.yield }) : () -> ()
   jit.yield
 }
 

@@ -3,8 +3,8 @@
 // RUN: jit-opt %s --mlir-print-op-generic | jit-opt | FileCheck %s
 // RUN: jit-opt %s --fuse | jit-opt | FileCheck %s --check-prefix=FUSED
 
-// CHECK: jit.graph "sizes" version 1 symbols ["n", "m"] (%arg0: f32[s0, s1] {layout = "strided", name = "x"}, %arg1: f64[] {number}) {
-jit.graph "sizes" version 1 symbols ["n", "m"]
+// CHECK: jit.graph "sizes" version 2 symbols ["n", "m"] (%arg0: f32[s0, s1] {layout = "strided", name = "x"}, %arg1: f64[] {number}) {
+jit.graph "sizes" version 2 symbols ["n", "m"]
     (%x: f32[s0, s1] {name = "x", layout = "strided"}, %k: f64[] {number}) {
   // CHECK: jit.guard nonnegative s0 - 1
   jit.guard nonnegative -(1 - s0)
@@ -23,7 +23,7 @@ jit.graph "sizes" version 1 symbols ["n", "m"]
 
 // A constant is its bits.
 // CHECK-LABEL: "constants"
-jit.graph "constants" version 1 () {
+jit.graph "constants" version 2 () {
   // CHECK-NEXT: f32[2] = 0.14285715
   %0 = jit.constant f32[2] = 0.142857142857
   // CHECK-NEXT: f32[] = -0.0

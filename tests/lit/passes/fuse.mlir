@@ -48,3 +48,46 @@ jit.graph "no_cycle" version 1 (%x: f32[4]) {
   %2 = jit.map add %0, %1 : f32[4]
   jit.yield %2 : f32[4]
 }
+
+// Reduce, broadcast, reduce again: one kernel, which also stores a value of each row.
+// CHECK-LABEL: "rows"
+// CHECK-NEXT: jit.kernel f32[s0], f32[s0, 8] loops [s0, 8] inner [1] at [d0, 8 * d0 + d1]
+// CHECK: jit.reduce maximum
+// CHECK-COUNT-1: jit.map exp
+// CHECK-NEXT: jit.reduce add
+// CHECK-NOT: jit.kernel
+jit.graph "rows" version 2 symbols ["n"] (%x: f32[s0, 8]) {
+  %0 = jit.reduce maximum %x [1] : f32[s0, 8]
+  %1 = jit.view %0[d0] : f32[s0] -> f32[s0, 8]
+  %2 = jit.map subtract %x, %1 : f32[s0, 8]
+  %3 = jit.map exp %2 : f32[s0, 8]
+  %4 = jit.reduce add %3 [1] : f32[s0, 8]
+  %5 = jit.map sqrt %4 : f32[s0]
+  %6 = jit.view %5[d0] : f32[s0] -> f32[s0, 8]
+  %7 = jit.map divide %3, %6 : f32[s0, 8]
+  jit.yield %7, %5 : f32[s0, 8], f32[s0]
+}
+
+// A transposed operand is read where it lies, and a reshape does not end the epilogue.
+// CHECK-LABEL: "epilogue"
+// CHECK-NEXT: jit.kernel f32[20] because
+// CHECK-NEXT: jit.product %arg0, %arg1 a_at [d0, d2] b_at [d1, d2] loops [4, 5, 6]
+// CHECK-NEXT: jit.read %arg2[d0 - 5 * (d0 floordiv 5)]
+// CHECK-NOT: jit.kernel
+jit.graph "epilogue" version 2 (%x: f32[4, 6], %w: f32[5, 6], %b: f32[5]) {
+  %0 = jit.view %w[d1, d0] : f32[5, 6] -> f32[6, 5]
+  %1 = jit.matmul %x, %0 : f32[4, 6], f32[6, 5] -> f32[4, 5]
+  %2 = jit.view %b[d1] : f32[5] -> f32[4, 5]
+  %3 = jit.map add %1, %2 : f32[4, 5]
+  %4 = jit.reshape %3 : f32[4, 5] -> f32[20]
+  jit.yield %4 : f32[20]
+}
+
+// CHECK-LABEL: "padded"
+// CHECK: jit.read %arg0[d0 - 1] or_zero : f32[4]
+// CHECK: jit.map where
+jit.graph "padded" version 2 (%x: f32[4], %fill: f32[6]) {
+  %0 = jit.map negative %x : f32[4]
+  %1 = jit.pad %0, %fill before [1] : f32[4], f32[6] -> f32[6]
+  jit.yield %1 : f32[6]
+}

@@ -10,6 +10,7 @@ namespace {
 
 llvm::cl::opt<bool> fast_math("fast-math", llvm::cl::desc("Options::fast_math"));
 llvm::cl::opt<bool> no_fusion("no-fusion", llvm::cl::desc("Options::fuse = false"));
+llvm::cl::opt<bool> for_gpu("for-gpu", llvm::cl::desc("Plan as for CUDA"));
 
 /// Gives a pass, which is a plain function, the form that MLIR's driver takes.
 template <void (*Run)(jit::ir::GraphOp, const jit::passes::Options&)>
@@ -22,7 +23,7 @@ class Adapter : public mlir::PassWrapper<Adapter<Run>, mlir::OperationPass<mlir:
 
   void runOnOperation() override {
     for (auto graph : this->getOperation().template getOps<jit::ir::GraphOp>()) {
-      Run(graph, {fast_math, !no_fusion});
+      Run(graph, {fast_math, !no_fusion, for_gpu});
     }
   }
 
@@ -43,6 +44,8 @@ int main(int argc, char** argv) {
   add_pass<simplify>("simplify");
   add_pass<remove_dead_code>("remove-dead-code");
   add_pass<optimize>("optimize");
+  add_pass<guard_bounds>("guard-bounds");
+  add_pass<split_reductions>("split-reductions");
   add_pass<fuse>("fuse");
 
   mlir::DialectRegistry registry;

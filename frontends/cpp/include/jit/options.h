@@ -23,6 +23,8 @@ struct Options {
   bool fast_math = false;
   /// When false, each op is a kernel of its own.
   bool fuse = true;
+  /// Lets a GPU multiply f32 matrices on its tensor cores, with operands rounded to 10 bits.
+  bool tf32 = false;
 };
 
 }  // namespace jit

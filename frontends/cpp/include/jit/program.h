@@ -76,6 +76,8 @@ class JIT_API Program {
   std::vector<Tensor> operator()(SourceLine where = SourceLine()) const { return call({}, where); }
 
   std::string dump(Stage stage) const;
+  /// Each kernel with its lines, bytes and flops, and why what it stores was not fused further.
+  std::string explain() const;
   Report report() const;
   void reset_report() const;
 

@@ -54,6 +54,9 @@ class JIT_API FunctionBase {
  public:
   /// The given stage of the latest signature.
   std::string dump(Stage stage, SourceLine where = SourceLine()) const;
+  /// For the latest signature: each kernel with its lines, bytes and flops, and why what it stores
+  /// was not fused further.
+  std::string explain(SourceLine where = SourceLine()) const;
   /// Waits for pending work.
   Report report() const;
   /// Forgets the step and call times. What compiling cost stays.

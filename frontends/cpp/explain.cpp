@@ -1,0 +1,162 @@
+#include "frontends/cpp/explain.h"
+
+#include <set>
+
+#include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "base/device.h"
+#include "codegen/build_plan.h"
+#include "frontends/cpp/amount.h"
+#include "ir/dot.h"
+#include "ir/size_syntax.h"
+
+namespace jit::detail {
+namespace {
+
+using Positions = llvm::DenseMap<mlir::Operation*, int>;
+
+/// Of each kernel op that is launched, among the launches.
+Positions launch_positions(ir::GraphOp graph) {
+  Positions positions;
+  for (auto kernel : graph.getOps<ir::KernelOp>()) {
+    if (codegen::is_launched(kernel)) positions.try_emplace(kernel, positions.size());
+  }
+  return positions;
+}
+
+std::string amount(const Size& size, std::string_view unit) {
+  return size.constant() ? amount_text(*size.constant(), unit) : fmt::format("({}) {}", size, unit);
+}
+
+/// "model.cpp:12, 14; layers.h:7"
+std::string lines_of(ir::KernelOp kernel) {
+  std::map<std::string, std::set<unsigned>> files;
+  for (mlir::Operation& op : kernel.getBody()->without_terminator()) {
+    if (llvm::isa<ir::ConstantOp>(op)) continue;  // equal ones from all over have become one
+    if (const auto at = op.getLoc()->findInstanceOf<mlir::FileLineColLoc>())
+      files[at.getFilename().str()].insert(at.getLine());
+  }
+  std::vector<std::string> parts;
+  parts.reserve(files.size());
+  for (const auto& [file, lines] : files)
+    parts.push_back(fmt::format("{}:{}", file, fmt::join(lines, ", ")));
+  return fmt::to_string(fmt::join(parts, "; "));
+}
+
+std::string geometry(ir::KernelOp kernel, const Plan::Launch& launch) {
+  if (const auto& matmul = launch.matmul) {
+    return fmt::format(
+        "{}{} times {}", matmul->batch.empty() ? "" : fmt::format("{} of ", product(matmul->batch)),
+        to_string(Sizes{matmul->m, matmul->k}), to_string(Sizes{matmul->k, matmul->n}));
+  }
+  if (kernel.getInner().empty()) return to_string(kernel.getLoops());
+  Sizes row;
+  for (const std::int64_t loop : kernel.getInner()) row.push_back(kernel.getLoops()[loop]);
+  return fmt::format("{} along {}",
+                     to_string(ir::without_axes(kernel.getLoops(), kernel.getInner())),
+                     to_string(row));
+}
+
+class Explainer {
+ public:
+  Explainer(ir::GraphOp graph, const Plan& plan)
+      : graph_(graph), plan_(plan), positions_(launch_positions(graph)) {
+    for (const auto& [input, value] :
+         llvm::zip(ir::inputs_of(graph), graph.getBody()->getArguments()))
+      names_[value] = input.name;
+    for (const auto& [i, output] : llvm::enumerate(graph.getBody()->back().getOperands()))
+      names_[output] = fmt::format("out{}", i);
+  }
+
+  std::string run() {
+    Size bytes = 0;
+    Size flops = 0;
+    for (const Plan::Launch& launch : plan_.launches) {
+      bytes = bytes + launch.bytes;
+      flops = flops + launch.flops;
+    }
+    const std::size_t count = plan_.launches.size();
+    text_ = fmt::format("{} for {}: {} kernel{}, {}, {}\n", graph_.getLabel().str(), plan_.target,
+                        count, count == 1 ? "" : "s", amount(bytes, "B"), amount(flops, "flop"));
+    for (const auto& [id, name] :
+         llvm::enumerate(graph_.getSymbols().getAsValueRange<mlir::StringAttr>()))
+      text_ += fmt::format("s{} is {}\n", id, name.str());
+    for (auto kernel : graph_.getOps<ir::KernelOp>()) {
+      for (const mlir::Value result : kernel.getResults()) {
+        if (!names_.contains(result)) names_[result] = fmt::format("t{}", temporaries_++);
+      }
+      if (positions_.contains(kernel)) describe(kernel);
+    }
+    return std::move(text_);
+  }
+
+ private:
+  void row(std::string_view title, const std::string& content) {
+    if (!content.empty()) text_ += fmt::format("   {:<8}{}\n", title, content);
+  }
+
+  void describe(ir::KernelOp kernel) {
+    const int position = positions_.at(kernel);
+    const Plan::Launch& launch = plan_.launches[position];
+    text_ += fmt::format("\n{}. {}: {}, {}\n", position + 1, name_of(plan_, launch), launch.kind,
+                         geometry(kernel, launch));
+    row("lines", lines_of(kernel));
+    row("work", amount(launch.bytes, "B") + ", " + amount(launch.flops, "flop"));
+    if (launch.matmul && launch.kernel >= 0 && Target(plan_.target).is_cuda()) {
+      row("runs as", launch.matmul->simple_epilogue
+                         ? "one cuBLASLt call, if that supports the epilogue"
+                         : "a cuBLASLt call and a kernel, because cuBLASLt has no such epilogue");
+    }
+
+    llvm::SetVector<mlir::Value> read;
+    for (mlir::Operation& op : *kernel.getBody()) {
+      read.insert_range(llvm::make_filter_range(
+          op.getOperands(), [&](mlir::Value operand) { return names_.contains(operand); }));
+    }
+    row("reads",
+        llvm::join(llvm::map_range(read, [&](mlir::Value x) { return names_.at(x); }), ", "));
+    for (const auto& [result, element, reason] :
+         llvm::zip(kernel.getResults(), kernel.getBody()->back().getOperands(),
+                   kernel.getReasons().getAsValueRange<mlir::StringAttr>())) {
+      const std::string line = ir::source_line(element.getLoc());
+      row("stores",
+          fmt::format("{} {}{}{}, because {}", names_.at(result), to_string(ir::type_of(result)),
+                      line.empty() ? "" : " of " + line, readers_of(result), reason.str()));
+    }
+  }
+
+  std::string readers_of(mlir::Value tensor) const {
+    std::set<int> readers;
+    for (mlir::Operation* user : tensor.getUsers()) {
+      if (positions_.contains(user->getParentOp()))
+        readers.insert(positions_.at(user->getParentOp()) + 1);
+    }
+    return readers.empty() ? "" : fmt::format(" for {}", fmt::join(readers, " and "));
+  }
+
+  ir::GraphOp graph_;
+  const Plan& plan_;
+  const Positions positions_;
+  llvm::DenseMap<mlir::Value, std::string> names_;
+  int temporaries_ = 0;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string explain(const ir::Graph& fused, const Plan& plan) {
+  return Explainer(fused.op(), plan).run();
+}
+
+std::string draw(const ir::Graph& graph, const Plan& plan) {
+  const Positions positions = launch_positions(graph.op());
+  return ir::to_dot(graph.op(), [&](ir::KernelOp kernel) -> std::string {
+    if (!positions.contains(kernel)) return "empty";
+    const Plan::Launch& launch = plan.launches[positions.at(kernel)];
+    return fmt::format("{}. {}\n{}, {}\n{}", positions.at(kernel) + 1, name_of(plan, launch),
+                       launch.kind, geometry(kernel, launch), lines_of(kernel));
+  });
+}
+
+}  // namespace jit::detail

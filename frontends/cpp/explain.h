@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "ir/graph.h"
+#include "runtime/plan/plan.h"
+
+// Telling users what became of their function. The Plan must be the fused graph's.
+
+namespace jit::detail {
+
+/// Each launch with its lines and its work, and for each tensor that it stores, why.
+std::string explain(const ir::Graph& fused, const Plan& plan);
+
+/// Graphviz text. If the graph is fused, each kernel is a box around its ops.
+std::string draw(const ir::Graph& graph, const Plan& plan);
+
+}  // namespace jit::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "passes/element.h"
+
+// What a kernel's loops allow. Whether it pays is the concern of fusion_rules.h.
+
+namespace jit::passes {
+
+/// Why a value is stored. Nothing means that it may be fused.
+using Refusal = std::optional<std::string_view>;
+
+/// Fits the nest to the op that computes `element`. After a refusal the nest is unchanged.
+Refusal admit(Nest& nest, const Element& element);
+
+/// Gives the nest the rows of `op`, for a value that has one element a row and is needed at
+/// `indices`. The loops that these do not use become inner. If they use all, inner ones are added.
+Refusal admit_rows(Nest& nest, const Sizes& indices, ir::ReduceOp op);
+
+/// Whether the nest comes to each element of the tensor exactly once, and so can store it.
+bool can_store(const Nest& nest, const Element& element);
+
+/// The loops for a kernel that is made for `tensor`, and its element in them.
+std::pair<Nest, Element> nest_for(mlir::Value tensor);
+
+}  // namespace jit::passes

@@ -1,0 +1,166 @@
+#include "ir/index_map.h"
+#include "passes/passes.h"
+
+namespace jit::passes {
+namespace {
+
+using mlir::Value;
+
+struct Appetite {
+  /// So many rows occupy the device by themselves.
+  std::int64_t rows;
+  /// The length of a part.
+  std::int64_t part;
+};
+
+// Columns are taken a vector or a warp at a time, so it takes more of them, and shorter parts do.
+constexpr Appetite kCpuRows{16, 16384};
+constexpr Appetite kCpuColumns{2048, 512};
+constexpr Appetite kGpuRows{256, 16384};
+constexpr Appetite kGpuColumns{16384, 256};
+// Fewer parts do not repay a launch. Where the result is broadcast back over the row, as in a
+// softmax, splitting costs a launch for each stage and for the rest of the kernel.
+constexpr std::int64_t kFewestParts = 4;
+constexpr std::int64_t kFewestPartsIfBroadcast = 8;
+
+/// The values that, after some elementwise ops, are broadcast into what is not just reduced again.
+llvm::DenseSet<Value> find_broadcast(ir::GraphOp graph) {
+  llvm::DenseSet<Value> kept_whole;
+  llvm::DenseSet<Value> found;
+  for (mlir::Operation& op : llvm::reverse(*graph.getBody())) {
+    if (!llvm::isa<ir::MapOp, ir::ViewOp, ir::ReshapeOp>(op)) {
+      if (!llvm::isa<ir::ReduceOp>(op)) kept_whole.insert_range(op.getOperands());
+      continue;
+    }
+    if (!kept_whole.contains(op.getResult(0))) continue;
+    kept_whole.insert_range(op.getOperands());
+    const Sizes& shape = ir::shape_of(op.getResult(0));
+    auto view = llvm::dyn_cast<ir::ViewOp>(op);
+    const bool broadcasts = view && ir::indices_in(view.getIndices()).size() <
+                                        shape.size() - llvm::count(shape, Size(1));
+    if (broadcasts || found.contains(op.getResult(0))) found.insert_range(op.getOperands());
+  }
+  return found;
+}
+
+/// A length that varies is taken to be long where only one row or columns are reduced: there a
+/// needless launch costs little, and a missed split leaves most of the device idle.
+bool should_split(const Size& rows, const Size& length, Appetite appetite, bool is_along_rows,
+                  bool is_broadcast) {
+  if (rows.constant().value_or(is_along_rows ? appetite.rows : 0) >= appetite.rows) return false;
+  if (!length.constant()) return !is_broadcast && (rows == 1 || !is_along_rows);
+  return *length.constant() >=
+         appetite.part * (is_broadcast ? kFewestPartsIfBroadcast : kFewestParts);
+}
+
+class Splitter {
+ public:
+  explicit Splitter(mlir::Operation* op) : builder_(op), location_(op->getLoc()) {}
+
+  /// Cuts the innermost axis that makes a part full. Axes outside it are left to the second stage.
+  Value split(ir::ReduceOp op, std::int64_t part) {
+    const Sizes& shape = ir::shape_of(op.getSource());
+    const llvm::ArrayRef<std::int64_t> axes = op.getAxes();
+    std::size_t cut = axes.size() - 1;
+    for (; cut > 0 && shape[axes[cut]].constant().value_or(part) < part; --cut)
+      part /= *shape[axes[cut]].constant();
+
+    const Scalar identity = identity_of(op.getKind(), ir::dtype_of(op));
+    const Value parts = in_parts(op.getSource(), axes[cut], part, identity);
+    const auto within =
+        llvm::map_to_vector(axes.drop_front(cut), [](auto axis) { return axis + 1; });
+    return reduce(op.getKind(), reduce(op.getKind(), parts, within), axes.take_front(cut + 1));
+  }
+
+  /// Each part's running sum starts from the total of the parts before it.
+  Value split(ir::PrefixSumOp op, std::int64_t part) {
+    const int axis = static_cast<int>(op.getAxis());
+    const Scalar zero(ir::dtype_of(op), 0);
+    const Value parts = in_parts(op.getSource(), axis, part, zero);
+    const Value totals = prefix_sum(reduce(MapKind::add, parts, {axis + 1}), axis);
+    const Value starts = pad(totals, axis, 1, ir::shape_of(totals)[axis], zero);
+
+    const Sizes& shape = ir::shape_of(parts);
+    const Sizes outer = ir::without_axes(identity_map(shape.size()), {axis + 1});
+    const Value sums =
+        ir::map(builder_, location_, MapKind::add,
+                {ir::view(builder_, location_, starts, ir::canonical(outer, shape), shape),
+                 prefix_sum(parts, axis + 1)});
+    Sizes joined = ir::shape_of(op);
+    joined[axis] = shape[axis] * shape[axis + 1];
+    return ir::view(builder_, location_, ir::reshape(builder_, location_, sums, joined),
+                    identity_map(joined.size()), ir::shape_of(op));
+  }
+
+ private:
+  /// Turns `axis` into two: the parts, and the elements of one.
+  Value in_parts(Value x, std::int64_t axis, std::int64_t part, Scalar identity) {
+    Sizes shape = ir::shape_of(x);
+    const Size length = shape[axis];
+    // Parts that come out even need no bounds, so a somewhat shorter one may be better.
+    for (std::int64_t even = part; length.constant() && even > part / 2; --even) {
+      if (*length.constant() % even != 0 || (even % 16 != 0 && even > 256)) continue;
+      part = even;
+      break;
+    }
+    shape[axis] = min(length, part);
+    shape.insert(shape.begin() + axis, ceil_div(length, part));
+    const Size padded = shape[axis] * shape[axis + 1];
+    if (padded != length) x = pad(x, axis, 0, padded, identity);
+    return ir::reshape(builder_, location_, x, shape);
+  }
+
+  Value pad(Value x, std::int64_t axis, std::int64_t start, const Size& length, Scalar fill) {
+    Sizes shape = ir::shape_of(x);
+    Sizes before(shape.size(), 0);
+    shape[axis] = length;
+    before[axis] = start;
+    return ir::pad(builder_, location_, x, ir::constant(builder_, location_, fill, shape), before);
+  }
+
+  Value reduce(MapKind kind, Value x, llvm::ArrayRef<std::int64_t> axes) {
+    return ir::reduce(builder_, location_, kind, x, axes);
+  }
+
+  Value prefix_sum(Value x, int axis) {
+    return ir::PrefixSumOp::create(builder_, location_, x.getType(), x, axis);
+  }
+
+  mlir::OpBuilder builder_;
+  mlir::Location location_;
+};
+
+}  // namespace
+
+void split_reductions(ir::GraphOp graph, const Options& options) {
+  const llvm::DenseSet<Value> broadcast = find_broadcast(graph);
+  const auto appetite_for = [&](bool is_along_rows) {
+    if (options.for_gpu) return is_along_rows ? kGpuRows : kGpuColumns;
+    return is_along_rows ? kCpuRows : kCpuColumns;
+  };
+  for (mlir::Operation& op : llvm::make_early_inc_range(*graph.getBody())) {
+    auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
+    // One core adds up a row about as fast as memory delivers it.
+    auto prefix = options.for_gpu ? llvm::dyn_cast<ir::PrefixSumOp>(op) : nullptr;
+    if (!reduce && !prefix) continue;
+    const Sizes& shape = ir::shape_of(op.getOperand(0));
+    if (shape.size() == kMaxRank) continue;
+
+    const std::vector<std::int64_t> axes =
+        reduce ? reduce.getAxes().vec() : std::vector<std::int64_t>{prefix.getAxis()};
+    const Size rows = product(ir::without_axes(shape, axes));
+    const Size length = long_division(product(shape), rows).first;
+    const bool is_along_rows =
+        reduce ? ir::reduces_rows(reduce) : prefix.getAxis() + 1 == shape.size();
+    const Appetite appetite = appetite_for(is_along_rows);
+    const bool is_broadcast = reduce && broadcast.contains(reduce);
+    if (!should_split(rows, length, appetite, is_along_rows, is_broadcast)) continue;
+
+    Splitter splitter(&op);
+    op.getResult(0).replaceAllUsesWith(reduce ? splitter.split(reduce, appetite.part)
+                                              : splitter.split(prefix, appetite.part));
+    op.erase();
+  }
+}
+
+}  // namespace jit::passes

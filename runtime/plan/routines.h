@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/dtypes.h"
+
+// What the CPU's matmul routines promise, for the generator that writes them and the driver that
+// calls them. Strides are in bytes, and no count is 0. A "sum" has the dtype that products are
+// accumulated in. A "panel" is Plan::panel_bytes of sums side by side: the width of the main tile.
+
+namespace jit {
+
+constexpr DType sum_dtype(DType dtype) { return is_half(dtype) ? float32 : dtype; }
+
+inline constexpr std::int64_t kCacheLine = 64;
+
+/// Memory that is needed next, for a row of tiles to fetch while it multiplies: each tile takes the
+/// next `bytes` of each row. It is never read, so it may lie anywhere.
+struct Lookahead {
+  const std::byte* data = nullptr;
+  std::int64_t row_stride = 0;
+  std::int64_t rows = 0;
+  std::int64_t bytes = 0;
+};
+
+/// Sets or adds to `count` tiles of c, side by side, `a[rows, k] * b[k, :]`. All are sums. `rows`
+/// may be fewer than the tile has. Each panel of b is contiguous across, and the next one is
+/// `b_panel_stride` further on.
+using TileRoutine = void (*)(std::byte* c, std::int64_t c_stride, const std::byte* a,
+                             std::int64_t a_stride, std::int64_t a_step, const std::byte* b,
+                             std::int64_t b_step, std::int64_t b_panel_stride, std::int64_t rows,
+                             std::int64_t k, std::int64_t count, std::int64_t adds,
+                             const Lookahead* next);
+
+/// Sets or adds to each of `count` sums in c the product of `k` contiguous sums of a with as many
+/// contiguous elements of b.
+using DotRoutine = void (*)(std::byte* c, const std::byte* a, const std::byte* b,
+                            std::int64_t b_stride, std::int64_t k, std::int64_t count,
+                            std::int64_t adds);
+
+/// Widens `lines` of `length` elements into panels, and fills the last panel up with values that
+/// mean nothing.
+using PackRoutine = void (*)(std::byte* to, std::int64_t to_stride, std::int64_t to_panel_stride,
+                             const std::byte* from, std::int64_t from_stride,
+                             std::int64_t from_step, std::int64_t lines, std::int64_t length);
+
+/// Rounds contiguous lines of sums to elements. It reads on to the end of the last panel.
+using StoreRoutine = void (*)(std::byte* to, std::int64_t to_stride, const std::byte* from,
+                              std::int64_t from_stride, std::int64_t lines, std::int64_t length);
+
+/// A matmul whose k is shorter is never split along it.
+inline constexpr std::int64_t kShortestSplitSum = 2048;
+
+}  // namespace jit
