@@ -35,6 +35,7 @@ def setUpModule() -> None:
     subprocess.run(["tar", "-xf", ARCHIVE, "-C", KIT.parent], check=True)
     (ROOT / "driver").mkdir()
     shutil.copy(DRIVER, ROOT / "driver")
+    (ROOT / "driver" / "libcublasLt.so.13").symlink_to(Path(DRIVER).name)
 
 
 def run_kit(kit: Path, *options: str, **variables: str) -> tuple[int, Any]:

@@ -1,5 +1,6 @@
 #include "sim/control.h"
 
+#include "sim/cublaslt/library.h"
 #include "sim/driver/driver.h"
 
 namespace fusejit::sim {
@@ -18,6 +19,7 @@ void fusejit_sim_read_counters(Counters* counters) {
   counters->live_modules = driver().modules.size();
   counters->live_events = driver().events.size();
   counters->live_streams = driver().streams.size();
+  counters->live_descriptors = lt::library().live_descriptors();
 }
 
 void fusejit_sim_reset_counters() {

@@ -14,7 +14,9 @@ extern "C" {
 // Totals over all devices. Work is deferred, so wait for it before reading what it did.
 struct FusejitSimCounters {
   // Since the last reset.
-  int64_t launches;             // kernels that ran, those of graphs included
+  int64_t launches;             // kernels and matmuls that ran, those of graphs included
+  int64_t matmuls;              // they count in none of the figures about PTX and memory
+  int64_t algorithm_searches;   // calls of cublasLtMatmulAlgoGetHeuristic
   int64_t instructions;         // PTX instructions, summed over threads
   int64_t bytes_read;           // by kernels, from allocations (not the maths library's tables)
   int64_t bytes_written;        // by kernels, to allocations
@@ -39,13 +41,15 @@ struct FusejitSimCounters {
   int64_t live_modules;
   int64_t live_events;
   int64_t live_streams;
+  int64_t live_descriptors;  // of cuBLASLt
 };
 
 enum FusejitSimFailure {
-  kFusejitSimAllocation,    // cuMemAlloc gives CUDA_ERROR_OUT_OF_MEMORY
-  kFusejitSimLaunch,        // cuLaunchKernel gives CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
+  kFusejitSimAllocation,  // cuMemAlloc gives CUDA_ERROR_OUT_OF_MEMORY
+  kFusejitSimLaunch,      // cuLaunchKernel gives CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES; a matmul fails
   kFusejitSimKernelFaults,  // the launch succeeds; running it sets CUDA_ERROR_ILLEGAL_ADDRESS
   kFusejitSimModuleLoad,    // cuModuleLoadData gives CUDA_ERROR_OUT_OF_MEMORY
+  kFusejitSimAlgorithm,     // the search for one gives CUBLAS_STATUS_NOT_SUPPORTED
 };
 
 void fusejit_sim_read_counters(FusejitSimCounters* counters);
@@ -94,6 +98,9 @@ class Control {
   }
   void refuse_launch(int64_t nth = 1, int64_t count = 1) const {
     fail(kFusejitSimLaunch, nth, count);
+  }
+  void refuse_algorithm(int64_t nth = 1, int64_t count = 1) const {
+    fail(kFusejitSimAlgorithm, nth, count);
   }
   void fault_launch(int64_t nth = 1, int64_t count = 1) const {
     fail(kFusejitSimKernelFaults, nth, count);

@@ -25,7 +25,7 @@ Json capture(Gpu& gpu) {
   return calls_during_capture(gpu, Mode);
 }
 
-constexpr const char* kNoCublasLt = "cuBLASLt does not start on the simulated GPU";
+constexpr const char* kNoCublasLt = "the simulated cuBLASLt only repeats what these have found";
 constexpr const char* kNoClock = "the simulated GPU's times are made up";
 
 constexpr Probe kProbes[] = {

@@ -53,7 +53,7 @@ struct Driver {
   std::vector<Action> due_destructors;   // of user objects, to run once the lock is released
 
   Counters counters = {};
-  std::array<PlannedFailure, 4> planned_failures;  // by FusejitSimFailure
+  std::array<PlannedFailure, 5> planned_failures;  // by FusejitSimFailure
 };
 
 // Has no destructor, so it still works in a program's exit handlers.

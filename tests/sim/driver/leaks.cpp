@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "sim/cublaslt/library.h"
 #include "sim/driver/driver.h"
 
 namespace fusejit::sim {
@@ -44,6 +45,7 @@ void check_at_exit(int status, void*) {
   report_leak(when, "event(s)", state.events.size());
   report_leak(when, "graph(s)", state.graphs.size() + state.executables.size());
   report_leak(when, "user object(s)", state.user_objects.size());
+  report_leak(when, "cuBLASLt descriptor(s)", lt::library().live_descriptors());
   report_leak(when, "context(s)", state.contexts.size() - state.devices.size());
 
   const std::vector<std::string> faults = take_faults();

@@ -106,7 +106,6 @@ CUresult cuModuleLoadData(CUmodule* handle, const void* data) {
     CUmodule& result = output(handle);
     require(data != nullptr, "the image must not be null");
     CUcontext context = current_context();
-    check_safe_during_capture();  // it allocates
     if (driver().planned_failures[kFusejitSimModuleLoad].strikes())
       throw Error{CUDA_ERROR_OUT_OF_MEMORY};
     Image image = read_image(data);

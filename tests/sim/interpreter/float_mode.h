@@ -10,6 +10,19 @@
 
 namespace fusejit::sim {
 
+// The calling thread may flush denormals or round in another direction.
+class DefaultFloatEnvironment {
+ public:
+  DefaultFloatEnvironment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_;
+};
+
 // Volatile pins the arithmetic between the changes of mode, which the compiler would not.
 template <class T>
 T pinned(T value) {

@@ -67,6 +67,14 @@ float divide_approximately(float a, float b) {
   return std::fabs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b;
 }
 
+// Half of the hardware's results are not the nearest float, which is what NVRTC folds a constant
+// to. Rounding down lets tests see that difference.
+float power_of_two(float a) {
+  const double exact = std::exp2(double{a});
+  const auto nearest = static_cast<float>(exact);
+  return std::isfinite(nearest) && nearest > exact ? std::nextafter(nearest, 0.0F) : nearest;
+}
+
 // clang-format off
 constexpr Rule kRules[] = {
     {"add", arithmetic<Floats, []<class T>(T a, T b) { return a + b; }>},
@@ -93,7 +101,7 @@ constexpr Rule kRules[] = {
        return divide_approximately(a, b); }>},
     {"div.full", arithmetic<Single, []<class T>(T a, T b) { return a / b; }>},
     {"sqrt.approx", arithmetic<Single, []<class T>(T a) { return std::sqrt(a); }>},
-    {"ex2.approx", arithmetic<Single, []<class T>(T a) { return T(std::exp2(double{a})); }>},
+    {"ex2.approx", arithmetic<Single, []<class T>(T a) { return power_of_two(a); }>},
     {"lg2.approx", arithmetic<Single, []<class T>(T a) { return T(std::log2(double{a})); }>},
     {"sin.approx", arithmetic<Single, []<class T>(T a) { return T(std::sin(double{a})); }>},
     {"cos.approx", arithmetic<Single, []<class T>(T a) { return T(std::cos(double{a})); }>},

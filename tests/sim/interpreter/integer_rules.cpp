@@ -78,6 +78,29 @@ Form chain(const Opcode& opcode) {
   });
 }
 
+// Multiplies the `Count` parts of a with bytes of b, from byte `First` on, and adds all to c.
+template <class A, class B, int Count, int First>
+void run_dot(Thread& thread, const Instruction& instruction) {
+  const auto part = [](auto word, int index, int bits) {
+    return decltype(word)(wrap(word) << (32 - bits * (index + 1))) >> (32 - bits);
+  };
+  auto sum = thread.get<uint32_t>(instruction.operands[3]);
+  for (int i = 0; i < Count; ++i) {
+    sum += wrap(part(thread.get<A>(instruction.operands[1]), i, 32 / Count)) *
+           wrap(part(thread.get<B>(instruction.operands[2]), First + i, 8));
+  }
+  thread.set(instruction.operands[0], sum);
+}
+
+template <int Count, int First>
+Form dot(const Opcode& opcode) {
+  using Packed = Types<int32_t, uint32_t>;
+  return Packed::dispatch(opcode.type(), [&]<class A>() {
+    return Packed::dispatch(opcode.source_type(),
+                            []<class B>() { return Form{run_dot<A, B, Count, First>, 4}; });
+  });
+}
+
 // clang-format off
 constexpr Rule kRules[] = {
     {"add", pure<Integers, []<class T>(T a, T b) { return T(wrap(a) + wrap(b)); }>},
@@ -100,6 +123,9 @@ constexpr Rule kRules[] = {
        return T(wrap(high_product(a, b)) + wrap(c)); }>},
     {"mad.wide", pure<Narrow, []<class T>(T a, T b, Wide<T> c) {
        return Wide<T>(wrap(low_product<Wide<T>>(a, b)) + wrap(c)); }>},
+    {"dp2a.lo", dot<2, 0>},
+    {"dp2a.hi", dot<2, 2>},
+    {"dp4a", dot<4, 0>},
 
     {"setp.eq", pure<Integers, []<class T>(T a, T b) { return a == b; }>},
     {"setp.ne", pure<Integers, []<class T>(T a, T b) { return a != b; }>},

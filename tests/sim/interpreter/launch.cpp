@@ -3,29 +3,16 @@
 #include "sim/interpreter/launch.h"
 
 #include <algorithm>
-#include <cfenv>
 #include <deque>
 
 #include "sim/fault.h"
+#include "sim/interpreter/float_mode.h"
 #include "sim/interpreter/launch_memory.h"
 
 namespace fusejit::sim {
 namespace {
 
 using State = Thread::State;
-
-// The calling thread may flush denormals or round in another direction.
-class DefaultFloatEnvironment {
- public:
-  DefaultFloatEnvironment() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
-
- private:
-  std::fenv_t saved_;
-};
 
 class Scheduler {
  public:
