@@ -2,14 +2,17 @@ add_subdirectory(os)
 add_subdirectory(plan)
 
 fusejit_layer(runtime
-  SOURCES array.cpp backend.cpp binding.cpp disk_cache.cpp executable.cpp pool.cpp settings.cpp
+  SOURCES array.cpp backend.cpp binding.cpp disk_cache.cpp executable.cpp index_checks.cpp pool.cpp settings.cpp
           timings.cpp cpu/cpu_backend.cpp cpu/image.cpp cpu/processor.cpp cpu/thread_pool.cpp
+          cpu/matmul/blocking.cpp cpu/matmul/matmul.cpp cpu/matmul/packed.cpp
+          cpu/matmul/routines.cpp cpu/matmul/task.cpp
   USES fusejit_os fusejit_plan ${XXHASH_LIBRARY})
 
 if(FUSEJIT_HAS_CUDA)
   target_sources(fusejit_runtime PRIVATE
-    cuda/context.cpp cuda/cuda_backend.cpp cuda/devices.cpp cuda/driver.cpp cuda/graph_holds.cpp
-    cuda/step_timer.cpp cuda/timeline.cpp)
+    cuda/algorithm.cpp cuda/context.cpp cuda/cublaslt.cpp cuda/cuda_backend.cpp cuda/devices.cpp
+    cuda/driver.cpp cuda/graph_holds.cpp cuda/matmuls.cpp cuda/report_pool.cpp cuda/step_timer.cpp
+    cuda/timeline.cpp cuda/verdicts.cpp)
   target_link_libraries(fusejit_runtime PRIVATE fusejit_cuda_headers)
 else()
   target_sources(fusejit_runtime PRIVATE cuda/absent.cpp)

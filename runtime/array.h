@@ -15,8 +15,16 @@
 namespace jit::runtime {
 
 class Backend;
+struct Verdict;
 
 using Extents = std::vector<std::int64_t>;
+
+/// Some of a Storage comes from a step that may have met an index out of range.
+struct Doubt {
+  std::pair<std::uintptr_t, std::uintptr_t> bytes;
+  std::int64_t elements;
+  std::shared_ptr<const Verdict> verdict;
+};
 
 /// A stretch of a device's memory: a block of its pool, or borrowed from the user.
 class Storage {
@@ -36,6 +44,8 @@ class Storage {
 
   /// How many traced functions have frozen this memory.
   std::atomic<int> captures = 0;
+  /// Kept by a device whose steps finish after their calls return.
+  std::vector<Doubt> doubts;
 
  private:
   std::shared_ptr<Backend> backend_;

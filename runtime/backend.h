@@ -7,6 +7,7 @@
 #include <string>
 
 #include "runtime/binding.h"
+#include "runtime/index_checks.h"
 #include "runtime/pool.h"
 #include "runtime/timings.h"
 
@@ -29,6 +30,8 @@ struct Step {
   std::span<const Array> outputs;
   const std::shared_ptr<Storage>& temporaries;
   const std::shared_ptr<Timings>& timings;
+  /// Null if the Plan has none.
+  const std::shared_ptr<const IndexChecks>& checks;
 };
 
 /// A device. Its work takes effect in the order in which it was given, so a block may be reused as
@@ -52,11 +55,19 @@ class Backend {
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
 
-  /// Fails if the Plan is for another target.
-  virtual std::shared_ptr<const Code> load(const Plan& plan) = 0;
+  /// Fails if the Plan is for another target. `constants` are the values of its last inputs.
+  virtual std::shared_ptr<const Code> load(const Plan& plan, std::span<const Array> constants) = 0;
   /// Whether the step has finished when `run` returns. If not, the device times it.
   virtual bool is_synchronous() const = 0;
   virtual void run(const Step& step) = 0;
+
+  /// Zeroed, and in memory that both kernels and the host can touch.
+  virtual std::shared_ptr<IndexReport[]> index_reports(std::size_t count) {
+    return std::make_shared<IndexReport[]>(count);
+  }
+  /// Throws if `array` depends on an index that was out of range, and waits if it must to find out.
+  /// A synchronous device has thrown from `run` instead.
+  virtual void check_indices(const Array& /*array*/) {}
 
   /// Waits for all work, and delivers its timings.
   virtual void wait() = 0;

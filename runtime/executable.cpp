@@ -4,15 +4,16 @@
 
 namespace jit::runtime {
 
-Executable::Executable(std::shared_ptr<const Plan> plan, std::shared_ptr<Backend> backend)
-    : plan_(std::move(plan)), backend_(std::move(backend)), code_(backend_->load(*plan_)) {}
+Executable::Executable(std::shared_ptr<const Plan> plan, std::shared_ptr<Backend> backend,
+                       std::span<const Array> constants)
+    : plan_(std::move(plan)),
+      backend_(std::move(backend)),
+      code_(backend_->load(*plan_, constants)) {}
 
 void Executable::run(const Binding& binding, std::span<const Array* const> inputs,
                      std::span<Array> outputs, const std::shared_ptr<Timings>& timings,
-                     Clock::time_point call_start) const {
-  const auto word = [](const std::byte* address) {
-    return reinterpret_cast<std::uintptr_t>(address);
-  };
+                     Clock::time_point call_start, SourceLine call) const {
+  const auto word = [](const void* address) { return reinterpret_cast<std::uintptr_t>(address); };
   SmallVector<std::uint64_t> buffers;
   for (const Array* input : inputs) {
     buffers.push_back(input->is_number() ? input->number_bits : word(input->data));
@@ -31,9 +32,17 @@ void Executable::run(const Binding& binding, std::span<const Array* const> input
   for (const std::size_t offset : binding.temporary_offsets) {
     buffers.push_back(word(temporaries->address() + offset));
   }
+  std::shared_ptr<const IndexChecks> checks;
+  if (!plan_->checks.empty()) {
+    checks = std::make_shared<IndexChecks>(backend_->index_reports(plan_->checks.size()),
+                                           binding.checked_sizes, check_lines_, call);
+    for (const IndexReport* report = checks->reports.get();
+         const Plan::Check& check : plan_->checks)
+      buffers[check.buffer] = word(report++);
+  }
 
   const Clock::time_point start = Clock::now();
-  backend_->run({code_, binding, buffers, inputs, outputs, temporaries, timings});
+  backend_->run({code_, binding, buffers, inputs, outputs, temporaries, timings, checks});
   const Clock::time_point end = Clock::now();
   timings->add(backend_->is_synchronous() ? std::optional(milliseconds(end - start)) : std::nullopt,
                milliseconds(end - call_start));

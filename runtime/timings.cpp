@@ -7,6 +7,7 @@ namespace jit::runtime {
 namespace {
 
 constexpr std::size_t kMaxSamples = 1024;
+constexpr std::int64_t kStepsPerSample = 16;
 
 }  // namespace
 
@@ -37,6 +38,19 @@ void Timings::add(std::optional<double> step_ms, std::optional<double> call_ms) 
   }
 }
 
+bool Timings::skips_step() {
+  const std::lock_guard lock(mutex_);
+  const bool skips = offered_ > std::int64_t{kMaxSamples} && offered_ % kStepsPerSample != 0;
+  ++offered_;
+  if (skips) record_.steps.skip();
+  return skips;
+}
+
+void Timings::set_launches(std::int64_t count) {
+  const std::lock_guard lock(mutex_);
+  record_.launches = count;
+}
+
 Timings::Record Timings::read() {
   const std::lock_guard lock(mutex_);
   return record_;
@@ -44,7 +58,8 @@ Timings::Record Timings::read() {
 
 void Timings::reset() {
   const std::lock_guard lock(mutex_);
-  record_ = {};
+  record_ = {.steps = {}, .calls = {}, .launches = record_.launches};
+  offered_ = 0;
 }
 
 }  // namespace jit::runtime

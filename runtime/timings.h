@@ -19,13 +19,16 @@ inline double milliseconds(Clock::duration duration) {
 class Samples {
  public:
   void add(double ms);
+  /// Counts one that was not timed.
+  void skip() { ++skipped_; }
   /// 0 if there are none.
   double quantile(double fraction) const;
-  std::int64_t count() const { return count_; }
+  std::int64_t count() const { return count_ + skipped_; }
 
  private:
   std::vector<float> latest_;
   std::int64_t count_ = 0;
+  std::int64_t skipped_ = 0;
 };
 
 /// The times of one signature at one set of sizes. A GPU reports its steps after the call returns.
@@ -35,16 +38,23 @@ class Timings {
     double first_step_ms = 0;
     Samples steps;
     Samples calls;
+    /// Of the latest step, where that is not one for each launch of the Plan.
+    std::optional<std::int64_t> launches;
   };
 
   /// Either time may be absent.
   void add(std::optional<double> step_ms, std::optional<double> call_ms);
+  /// For a device on which timing a step costs as much as launching it: once there are enough
+  /// samples, most steps are only counted, here.
+  bool skips_step();
+  void set_launches(std::int64_t count);
   Record read();
   void reset();
 
  private:
   os::Mutex mutex_;
   Record record_;
+  std::int64_t offered_ = 0;
   bool has_run_ = false;  // it outlasts a reset, since a later run is no first run
 };
 

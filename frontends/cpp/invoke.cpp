@@ -1,5 +1,7 @@
 #include "frontends/cpp/invoke.h"
 
+#include <set>
+
 #include "base/errors.h"
 #include "frontends/cpp/aliasing.h"
 #include "frontends/cpp/op.h"
@@ -9,19 +11,45 @@ using runtime::Array;
 
 namespace {
 
-void run(const Bound& bound, Inputs& inputs, std::span<Array> outputs) {
+void run(const Bound& bound, const Arguments& call, Inputs& inputs, std::span<Array> outputs) {
   for (const Array& capture : bound.code->captures) inputs.arrays.push_back(&capture);
-  bound.code->executable.run(bound.binding, inputs.arrays, outputs, bound.timings, inputs.start);
+  bound.code->executable.run(bound.binding, inputs.arrays, outputs, bound.timings, inputs.start,
+                             call.where);
+}
+
+/// Empties the handles of the donated tensors that launches up to `last` have written over.
+void consume_overwritten(const Bound& bound, const Arguments& call, std::span<const Array> outputs,
+                         const Plan::Launch& last) {
+  const Plan& plan = bound.code->executable.plan();
+  std::set<const runtime::Storage*> overwritten;
+  for (std::size_t buffer = plan.input_count; const Array& output : outputs) {
+    if (plan.buffers[buffer++].launch <= &last - plan.launches.data())
+      overwritten.insert(output.storage.get());
+  }
+  for (const Arguments::Leaf& leaf : call.leaves) {
+    if (overwritten.contains(array_of(*leaf.tensor).storage.get()))
+      const_cast<Tensor&>(*leaf.tensor) = Tensor();  // it was passed as an rvalue
+  }
+}
+
+std::vector<Array> captures_on(Device device, const Compilation& compilation) {
+  std::vector<Array> captures;
+  for (const auto& [array, where] : compilation.captures()) {
+    captures.push_back(array_of(Access::make(array).to(device, where)));
+  }
+  return captures;
 }
 
 }  // namespace
 
 Loaded::Loaded(std::shared_ptr<const Compilation> compiled, Device device)
     : compilation(std::move(compiled)),
-      executable(compilation->plan(), runtime::backend_for(device)) {
-  for (const auto& [array, where] : compilation->captures()) {
-    captures.push_back(array_of(Access::make(array).to(device, where)));
-  }
+      captures(captures_on(device, *compilation)),
+      executable(compilation->plan(), runtime::backend_for(device), captures) {
+  auto lines = std::make_shared<std::vector<std::string>>();
+  for (const Plan::Check& check : executable.plan().checks)
+    lines->push_back(compilation->source_line(check.op));
+  executable.set_check_lines(std::move(lines));
 }
 
 std::variant<runtime::Binding, runtime::Mismatch> Loaded::bind(Arrays arguments) const {
@@ -67,7 +95,12 @@ std::vector<Tensor> invoke(const Bound& bound, const Arguments& call, Inputs& in
                            std::span<const int> donated) {
   std::vector<Array> outputs(bound.binding.output_shapes.size());
   if (!donated.empty()) reuse_donated(bound, call, inputs.arrays, donated, outputs);
-  run(bound, inputs, outputs);
+  try {
+    run(bound, call, inputs, outputs);
+  } catch (const runtime::IndexError& error) {
+    consume_overwritten(bound, call, outputs, *error.launch);
+    throw;
+  }
   consume_donated(call, donated);
 
   std::vector<Tensor> results;
@@ -79,7 +112,7 @@ std::vector<Tensor> invoke(const Bound& bound, const Arguments& call, Inputs& in
 void invoke_into(const Bound& bound, const Arguments& call, Inputs& inputs,
                  std::span<const int> donated, std::span<const Tensor> tensors) {
   std::vector<Array> outputs = direct_outputs(bound, inputs.arrays, tensors);
-  run(bound, inputs, outputs);
+  run(bound, call, inputs, outputs);
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     if (outputs[i].data != array_of(tensors[i]).data) copy_into(array_of(tensors[i]), outputs[i]);
   }

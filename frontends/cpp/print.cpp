@@ -47,6 +47,7 @@ std::string text_of(const Tensor& tensor) {
   }
   const runtime::Array& array = detail::array_of(tensor);
   if (array.is_number()) return to_string(array.number());
+  array.storage->backend().check_indices(array);
   std::string text(kOpening);
   if (array.element_count() == 0) {
     text += "[]";

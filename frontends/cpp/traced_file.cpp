@@ -23,6 +23,7 @@ void attach_small_captures(const ir::Graph& graph, std::span<const Capture> capt
     if (capture.array.dense_bytes() > kLargestDumpedCapture) continue;
     std::string bytes(capture.array.dense_bytes(), '\0');
     capture.array.storage->backend().download(bytes.data(), capture.array.data, bytes.size());
+    capture.array.storage->backend().check_indices(capture.array);
     input.data = "0x" + llvm::toHex(bytes);
   }
   ir::set_inputs(graph.op(), inputs);

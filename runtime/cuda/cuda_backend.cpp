@@ -1,9 +1,11 @@
 #include "runtime/cuda/cuda_backend.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/errors.h"
 #include "runtime/cuda/graph_holds.h"
+#include "runtime/plan/grid.h"
 
 namespace jit::runtime::cuda {
 namespace {
@@ -27,11 +29,27 @@ struct CudaCode final : Code {
   std::shared_ptr<CudaBackend> backend;
   std::vector<CUmodule> modules;
   std::vector<Kernel> kernels;
+  bool tf32 = false;
 };
 
 /// A CUBIN runs on its own major version from its minor up; PTX on anything later too.
 bool runs_on(int compiled, bool is_ptx, int device) {
   return compiled > 0 && compiled <= device && (is_ptx || compiled / 10 == device / 10);
+}
+
+void launch_kernel(const CudaCode::Kernel& loaded, const Binding::Launch& launch,
+                   std::span<const std::uint64_t> buffers, std::int64_t max_blocks,
+                   CUstream stream) {
+  const auto& [function, kernel] = loaded;
+  std::array<std::uint64_t, kMaxKernelArguments> words;
+  std::size_t bytes = pack_arguments(launch, buffers, words.data()) * sizeof words[0];
+  std::array<void*, 5> arguments{CU_LAUNCH_PARAM_BUFFER_POINTER, words.data(),
+                                 CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
+  // Kernels stride over the grid, so one that is cut to the limit still covers every element.
+  const std::int64_t blocks = std::min((launch.elements - 1) / kernel.granule + 1, max_blocks);
+  const CUresult result = driver().cuLaunchKernel(function, blocks, 1, 1, kernel.threads, 1, 1, 0,
+                                                  stream, nullptr, arguments.data());
+  if (result != CUDA_SUCCESS) check(result, "launch " + kernel.name);
 }
 
 std::vector<std::shared_ptr<const void>> owners_of(const Step& step) {
@@ -120,14 +138,31 @@ void CudaBackend::download(void* to, const void* from, std::size_t bytes) {
   });
 }
 
+void CudaBackend::collect(std::int64_t number) {
+  timeline_.enqueue_uncaptured([&](CUstream) {
+    timer_.collect();
+    verdicts_.settle(number);
+  });
+}
+
+void CudaBackend::check_indices(const Array& array) {
+  if (verdicts_.is_open(array)) wait();
+  if (const std::string error = verdicts_.error_in(array); !error.empty()) throw Error(error);
+}
+
 void CudaBackend::wait() {
+  const std::int64_t started = timer_.started();
   complete("wait for the GPU", [](CUstream) { return CUDA_SUCCESS; });
-  timeline_.enqueue([&](Timeline::Queue) { timer_.collect(); });
+  collect(started);
   release_graph_holds();
 }
 
-std::shared_ptr<const Code> CudaBackend::load(const Plan& plan) {
+std::shared_ptr<const Code> CudaBackend::load(const Plan& plan,
+                                              std::span<const Array> /*constants*/) {
   auto code = std::make_shared<CudaCode>(shared_from_this());
+  code->tf32 = plan.tf32;
+  if (std::ranges::any_of(plan.launches, [](auto& launch) { return launch.matmul.has_value(); }))
+    matmuls_.start();
   const Activation active(context_);
   for (const Plan::Module& module : plan.modules) {
     if (!runs_on(cuda_architecture(plan.target), module.is_ptx, gpu_.architecture)) {
@@ -153,31 +188,59 @@ std::shared_ptr<const Code> CudaBackend::load(const Plan& plan) {
   return code;
 }
 
-void CudaBackend::launch_all(const Step& step, CUstream stream) const {
-  const auto& code = static_cast<const CudaCode&>(*step.code);
-  std::array<std::uint64_t, kMaxKernelArguments> words;
+CudaBackend::LibraryWork CudaBackend::prepare_matmuls(const Step& step) {
+  const bool tf32 = static_cast<const CudaCode&>(*step.code).tf32;
+  LibraryWork work;
+  std::size_t workspace_bytes = 0;
+  std::int64_t launches = 0;
   for (const Binding::Launch& launch : step.binding.launches) {
-    const auto& [function, kernel] = code.kernels[launch.plan->kernel];
-    std::size_t bytes = pack_arguments(launch, step.buffers, words.data()) * sizeof words[0];
-    std::array<void*, 5> arguments{CU_LAUNCH_PARAM_BUFFER_POINTER, words.data(),
-                                   CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
-    // Kernels stride over the grid, so one that is cut to the limit still covers every element.
-    const std::int64_t blocks = std::min((launch.elements - 1) / kernel.granule + 1, max_blocks_);
-    const CUresult result = driver().cuLaunchKernel(function, blocks, 1, 1, kernel.threads, 1, 1, 0,
-                                                    stream, nullptr, arguments.data());
-    if (result != CUDA_SUCCESS) check(result, "launch " + kernel.name);
+    if (launch.plan->kernel >= 0) ++launches;
+    if (!launch.matmul) continue;
+    const auto& matmul = work.matmuls.emplace_back(matmuls_.prepare(launch, step.buffers, tf32));
+    workspace_bytes = std::max(workspace_bytes, matmul.workspace_bytes());
+    launches += std::ssize(matmul.calls) - (matmul.absorbs_epilogue ? 1 : 0);
+  }
+  if (workspace_bytes > 0)
+    work.workspace = std::make_shared<Storage>(shared_from_this(), workspace_bytes);
+  if (!work.matmuls.empty()) step.timings->set_launches(launches);
+  return work;
+}
+
+void CudaBackend::launch_all(const Step& step, const LibraryWork& work, CUstream stream) {
+  const auto& code = static_cast<const CudaCode&>(*step.code);
+  void* workspace = work.workspace != nullptr ? work.workspace->address() : nullptr;
+  for (auto next = work.matmuls.begin(); const Binding::Launch& launch : step.binding.launches) {
+    if (launch.matmul) {
+      const Matmuls::Prepared& matmul = *next++;
+      if (matmul.calls.empty()) {
+        check(driver().cuMemsetD8Async(step.buffers[launch.matmul->c], 0,
+                                       launch.elements * itemsize(launch.matmul->dtype), stream),
+              "clear an empty matmul's result");
+      }
+      matmuls_.launch(matmul, workspace, stream);
+      if (matmul.absorbs_epilogue || launch.plan->kernel < 0) continue;
+    }
+    launch_kernel(code.kernels[launch.plan->kernel], launch, step.buffers, max_blocks_, stream);
   }
 }
 
 void CudaBackend::run(const Step& step) {
+  const LibraryWork work = prepare_matmuls(step);
+  const std::int64_t started = timer_.started();
   bool is_captured = false;
   timeline_.enqueue([&](Timeline::Queue queue) {
     is_captured = queue.capture != nullptr;
     if (is_captured) {
-      hold_for_graph(queue.capture, owners_of(step));
-      launch_all(step, queue.stream);
+      collect(started);  // since a captured step waits for all earlier work
+      std::vector<std::shared_ptr<const void>> owners = owners_of(step);
+      owners.push_back(work.workspace);
+      owners.push_back(verdicts_.note_captured(step, queue.stream));
+      hold_for_graph(queue.capture, std::move(owners));
+      launch_all(step, work, queue.stream);
     } else {
-      timer_.time(queue.stream, step.timings, [&] { launch_all(step, queue.stream); });
+      verdicts_.note(step, timer_.started() + 1);
+      timer_.time(queue.stream, step.timings, [&] { launch_all(step, work, queue.stream); });
+      verdicts_.settle(timer_.finished());
     }
   });
   // Deleters and unloading code may wait for the whole device, which no capture survives.

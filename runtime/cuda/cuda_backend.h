@@ -2,8 +2,10 @@
 
 #include "runtime/backend.h"
 #include "runtime/cuda/devices.h"
+#include "runtime/cuda/matmuls.h"
 #include "runtime/cuda/step_timer.h"
 #include "runtime/cuda/timeline.h"
+#include "runtime/cuda/verdicts.h"
 
 namespace jit::runtime::cuda {
 
@@ -22,9 +24,13 @@ class CudaBackend final : public Backend,
   void upload(void* to, const void* from, std::size_t bytes) override;
   void download(void* to, const void* from, std::size_t bytes) override;
 
-  std::shared_ptr<const Code> load(const Plan& plan) override;
+  std::shared_ptr<const Code> load(const Plan& plan, std::span<const Array> constants) override;
   bool is_synchronous() const override { return false; }
   void run(const Step& step) override;
+  std::shared_ptr<IndexReport[]> index_reports(std::size_t count) override {
+    return verdicts_.take_reports(count);
+  }
+  void check_indices(const Array& array) override;
   void wait() override;
   void drain() noexcept override { timeline_.finish(); }
 
@@ -32,6 +38,12 @@ class CudaBackend final : public Backend,
   Timeline& timeline() { return timeline_; }
 
  private:
+  struct LibraryWork {
+    std::vector<Matmuls::Prepared> matmuls;
+    /// The step's own, since a captured step runs outside the timeline.
+    std::shared_ptr<Storage> workspace;
+  };
+
   std::string memory_advice() override;
   void* obtain(std::size_t bytes) override;
   void give_back(void* block, std::size_t bytes) override;
@@ -39,11 +51,18 @@ class CudaBackend final : public Backend,
 
   /// Enqueues `work` and waits for it.
   void complete(std::string_view action, const std::function<CUresult(CUstream)>& work);
-  void launch_all(const Step& step, CUstream stream) const;
+  /// Takes the times and the index errors of the steps that have finished, as those up to `number`
+  /// are known to have.
+  void collect(std::int64_t number);
+  /// Chooses algorithms and allocates, which may wait for the device.
+  LibraryWork prepare_matmuls(const Step& step);
+  void launch_all(const Step& step, const LibraryWork& work, CUstream stream);
 
   const Gpu gpu_;
   const Context context_;
   const std::int64_t max_blocks_;
+  Matmuls matmuls_{context_, gpu_.architecture};
+  Verdicts verdicts_{device().index()};
   Timeline timeline_{context_};
   StepTimer timer_{context_};  // used only inside timeline_.enqueue
   Pool pool_{*this};

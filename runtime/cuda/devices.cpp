@@ -93,22 +93,6 @@ const Survey& survey() {
   return *result;
 }
 
-std::string cublaslt_version() {
-  constexpr std::string_view advice =
-      "install cuBLAS 13 (the CUDA toolkit, or `pip install nvidia-cublas`) and put it on the "
-      "library path, or set FUSEJIT_CUBLASLT to its file";
-  std::size_t version = 0;
-  try {
-    const auto library = os::Library::open_from_toolkit("libcublasLt.so.13", "FUSEJIT_CUBLASLT");
-    if (const auto get = library.find<std::size_t (*)()>("cublasLtGetVersion")) version = get();
-  } catch (const Error& error) {
-    fail("cuBLASLt is missing ({}); {}", error.what(), advice);
-  }
-  const std::string text = fmt::format("{}.{}", version / 10000, version / 100 % 100);
-  if (version < 130000) fail("cuBLASLt {} is too old; {}", text, advice);
-  return text;
-}
-
 std::shared_ptr<Backend> backend(int index) {
   std::shared_ptr<Backend> started = start(index);
   any_started = true;

@@ -21,7 +21,6 @@ namespace jit::runtime::cuda {
   X(cuEventCreate, 2000)                      \
   X(cuEventDestroy, 4000)                     \
   X(cuEventElapsedTime, 2000)                 \
-  X(cuEventQuery, 2000)                       \
   X(cuEventRecord, 2000)                      \
   X(cuEventSynchronize, 2000)                 \
   X(cuGetErrorName, 6000)                     \
@@ -30,10 +29,13 @@ namespace jit::runtime::cuda {
   X(cuInit, 2000)                             \
   X(cuLaunchKernel, 4000)                     \
   X(cuMemAlloc, 3020)                         \
+  X(cuMemAllocHost, 3020)                     \
   X(cuMemFree, 3020)                          \
+  X(cuMemFreeHost, 2000)                      \
   X(cuMemGetInfo, 3020)                       \
   X(cuMemcpyDtoHAsync, 3020)                  \
   X(cuMemcpyHtoDAsync, 3020)                  \
+  X(cuMemsetD8Async, 3020)                    \
   X(cuModuleGetFunction, 2000)                \
   X(cuModuleLoadData, 2000)                   \
   X(cuModuleUnload, 2000)                     \

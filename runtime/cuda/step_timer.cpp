@@ -3,8 +3,8 @@
 namespace jit::runtime::cuda {
 namespace {
 
-// How far the host may run ahead of the device.
-constexpr std::size_t kMaxPending = 256;
+// How many steps the host may run ahead of the device.
+constexpr std::int64_t kMaxLead = 256;
 
 }  // namespace
 
@@ -14,35 +14,41 @@ StepTimer::~StepTimer() {
   for (CUevent event : spare_) driver().cuEventDestroy(event);
 }
 
-void StepTimer::time(CUstream stream, std::shared_ptr<Timings> timings,
+void StepTimer::time(CUstream stream, const std::shared_ptr<Timings>& timings,
                      const std::function<void()>& step) {
-  if (pending_.size() >= kMaxPending) {
-    check(driver().cuEventSynchronize(pending_[kMaxPending / 2].stop), "finish earlier work");
+  if (started_ - finished_ >= kMaxLead && !pending_.empty()) {
+    check(driver().cuEventSynchronize(pending_[pending_.size() / 2].stop), "finish earlier work");
     collect();
+  }
+  if (timings->skips_step()) {
+    step();
+    ++started_;
+    return;
   }
   while (spare_.size() < 2) {
     CUevent event = nullptr;
     check(driver().cuEventCreate(&event, CU_EVENT_DEFAULT), "create an event");
     spare_.push_back(event);
   }
-  Pending timed{spare_.end()[-2], spare_.end()[-1], std::move(timings)};
+  Pending timed{started_ + 1, spare_.end()[-2], spare_.end()[-1], timings};
   check(driver().cuEventRecord(timed.start, stream), "start a step");
   step();
   check(driver().cuEventRecord(timed.stop, stream), "end a step");
   spare_.resize(spare_.size() - 2);
   pending_.push_back(std::move(timed));
+  ++started_;
 }
 
 void StepTimer::collect() {
   for (; !pending_.empty(); pending_.pop_front()) {
     const Pending& step = pending_.front();
-    const CUresult state = driver().cuEventQuery(step.stop);
+    float ms = 0;
+    const CUresult state = driver().cuEventElapsedTime(&ms, step.start, step.stop);
     if (state == CUDA_ERROR_NOT_READY) return;
     check(state, "finish earlier work");
-    float ms = 0;
-    check(driver().cuEventElapsedTime(&ms, step.start, step.stop), "time a step");
     step.timings->add(ms, std::nullopt);
     spare_.insert(spare_.end(), {step.start, step.stop});
+    finished_ = step.number;
   }
 }
 

@@ -51,6 +51,27 @@ TEST_P(Capture, RecordsAFirstCallAndReplaysItOnNewInput) {
   EXPECT_EQ(replay(graph, ramp(kCount, 20)), poly_of(ramp(kCount, 20)));
 }
 
+TEST_P(Capture, LosesNoReplaysIndexErrorAndRecovers) {
+  const auto f = trace([](Tensor at) { return take(arange(kCount) * 2, at.astype(int64)); });
+  const auto g = trace([](Tensor taken) { return taken + 0.5; });
+  const Graph graph(stream, [&] { g.call_into(y, f(x)); });
+  const Floats good(kCount, 3);
+  const auto expect_error = [&](const Tensor& result) {
+    EXPECT_THAT(error_of([&] { floats(result); }), HasSubstr("index 8 is out of range"));
+  };
+
+  replay(graph, good);
+  EXPECT_EQ(floats(y), Floats(kCount, 6.5));
+  replay(graph, ramp(kCount, 1));
+  replay(graph, good);
+  expect_error(y + 1);
+  expect_error(y);
+  expect_error(y);
+  EXPECT_EQ(floats(x), good);
+  replay(graph, good);
+  EXPECT_EQ(floats(y + 1), Floats(kCount, 7.5));
+}
+
 TEST_P(Capture, MayBeginAndEndInsideAScope) {
   const auto f = poly();
   const StreamScope scope(stream.handle());

@@ -95,7 +95,7 @@ TEST(AheadOfTime, RefusesCodeForTheCpu) {
 }
 
 TEST(StepTimes, CountEveryStepHoweverFarTheHostRunsAhead) {
-  constexpr int steps = 700;  // at most 256 are pending
+  constexpr int steps = 1300;  // at most 256 are pending, and past 1,024 not all are timed
   const auto up = trace([](Tensor x) { return x + 3; });
   const auto down = trace([](Tensor x) { return x - 2; });
   Tensor x = counting({8});
