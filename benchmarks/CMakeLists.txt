@@ -5,3 +5,10 @@ target_compile_options(targets PRIVATE -march=native)  # for the copy that kerne
 
 add_executable(sweep sweep.cpp)
 target_link_libraries(sweep PRIVATE fusejit::jit fmt::fmt)
+
+add_executable(device_sweep device_sweep.cpp)
+target_link_libraries(device_sweep PRIVATE fusejit::jit fmt::fmt)
+
+add_executable(matmul matmul.cpp)
+target_link_libraries(matmul PRIVATE fusejit::jit fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(matmul PRIVATE -march=native)  # for the FMA peak

@@ -8,6 +8,8 @@
 #include "base/errors.h"
 #include "codegen/cpu/emit_kernel.h"
 #include "codegen/cpu/link.h"
+#include "codegen/cpu/matmul/emit_routine.h"
+#include "codegen/cpu/matmul/plan_matmuls.h"
 #include "codegen/cpu/vector_math.h"
 
 namespace jit::codegen::cpu {
@@ -15,12 +17,16 @@ namespace {
 
 class CpuUnit final : public Unit {
  public:
-  CpuUnit(const Machine& machine, std::span<const NamedKernel> kernels) : llvm_(machine.lease()) {
+  CpuUnit(const Machine& machine, const Registers& registers, std::span<const NamedKernel> kernels,
+          std::span<const Plan::Routine> routines)
+      : llvm_(machine.lease()), routines_(routines.begin(), routines.end()) {
     module_.setTargetTriple(llvm_->getTargetTriple());
     module_.setDataLayout(llvm_->createDataLayout());
     for (const NamedKernel& kernel : kernels) {
       kernels_.push_back({.name = kernel.name, .granule = emit_kernel(kernel, machine, module_)});
     }
+    for (const Plan::Routine& routine : routines)
+      emit_routine(routine, machine, registers, module_);
     // LLVM's release build checks nothing by itself, and this is cheap beside code generation.
     std::string problems;
     llvm::raw_string_ostream stream(problems);
@@ -41,7 +47,8 @@ class CpuUnit final : public Unit {
     const llvm::SmallString<0> object = generate(llvm::CodeGenFileType::ObjectFile);
     LinkedImage image = link_image({object, "kernels"});
     for (Plan::Kernel& kernel : kernels_) kernel.entry = image.entries.at(kernel.name);
-    return {std::move(image.module), std::move(kernels_)};
+    for (Plan::Routine& routine : routines_) routine.entry = image.entries.at(name_of(routine));
+    return {std::move(image.module), std::move(kernels_), std::move(routines_)};
   }
 
  private:
@@ -60,25 +67,34 @@ class CpuUnit final : public Unit {
   llvm::LLVMContext context_;
   llvm::Module module_{"kernels", context_};
   std::vector<Plan::Kernel> kernels_;
+  std::vector<Plan::Routine> routines_;
 };
 
 class CpuGenerator final : public Generator {
  public:
-  explicit CpuGenerator(const Target& target) : machine_(Machine::of(target)) {}
+  explicit CpuGenerator(const Target& target)
+      : machine_(Machine::of(target)), registers_(Registers::of(machine_)) {}
 
-  std::string identity() const override { return machine_.cpu + machine_.features; }
+  std::string identity() const override {
+    return fmt::format("{}{} {} {} {}", machine_.cpu, machine_.features, registers_.bytes,
+                       registers_.count, registers_.has_fma);
+  }
 
   Lowering lowering(bool fast_math) const override {
     return {.contracts = fast_math && machine_.has_fma,
             .inline_math = machine_.has_fma ? inline_math : nullptr};
   }
 
-  std::unique_ptr<Unit> emit(std::span<const NamedKernel> kernels) const override {
-    return std::make_unique<CpuUnit>(machine_, kernels);
+  void plan_matmuls(Plan& plan) const override { cpu::plan_matmuls(plan, registers_); }
+
+  std::unique_ptr<Unit> emit(std::span<const NamedKernel> kernels,
+                             std::span<const Plan::Routine> routines) const override {
+    return std::make_unique<CpuUnit>(machine_, registers_, kernels, routines);
   }
 
  private:
   Machine machine_;
+  Registers registers_;
 };
 
 }  // namespace

@@ -8,6 +8,8 @@
 #include "base/errors.h"
 #include "base/float_mode.h"
 #include "runtime/cpu/image.h"
+#include "runtime/cpu/matmul/matmul.h"
+#include "runtime/cpu/parts.h"
 #include "runtime/cpu/processor.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/os/os.h"
@@ -19,11 +21,6 @@ namespace {
 // Smaller blocks come from the C++ heap, since a mapping costs system calls.
 constexpr std::size_t kMapFrom = std::size_t{256} << 10;
 
-// Work is bytes plus flops, of which a core does roughly 100 in a nanosecond. A thread must get
-// enough to repay its waking, and each chunk enough to hide its handing out.
-constexpr std::int64_t kWorkPerThread = std::int64_t{1} << 18;
-constexpr std::int64_t kMaxChunksPerThread = 32;
-
 struct CpuCode final : Code {
   struct Kernel {
     CpuKernel function;
@@ -32,6 +29,7 @@ struct CpuCode final : Code {
 
   std::deque<Image> images;
   std::vector<Kernel> kernels;
+  std::optional<Matmuls> matmuls;
 };
 
 /// Streaming stores pay when the outputs would not stay in cache, and are not being read anyway.
@@ -52,16 +50,18 @@ void run_launch(const CpuCode::Kernel& kernel, const Binding::Launch& launch,
     if (streaming) finish_streaming_stores();
   };
 
-  const std::int64_t shares = launch.bytes / kWorkPerThread + launch.flops / kWorkPerThread;
-  const int threads =
-      shares < 2 ? 1 : static_cast<int>(std::min<std::int64_t>(shares, thread_count()));
-  if (threads == 1) return run_range(0, launch.elements);
+  const std::int64_t shares = shares_of(launch.bytes, launch.flops);
+  if (shares < 2) return run_range(0, launch.elements);
 
-  const std::int64_t chunks = threads * std::min(shares / threads, kMaxChunksPerThread);
-  const std::int64_t granules = (launch.elements - 1) / kernel.granule + 1;
-  const std::int64_t chunk_size = ((granules - 1) / chunks + 1) * kernel.granule;
-  parallel_for(threads, (launch.elements - 1) / chunk_size + 1, [&](std::int64_t chunk) {
-    run_range(chunk * chunk_size, std::min((chunk + 1) * chunk_size, launch.elements));
+  // A few long rows may be all that there is to share out, so the chunks differ by one at most.
+  const std::int64_t granules = divide_up(launch.elements, kernel.granule);
+  const int threads = threads_for(std::min(shares, granules));
+  if (threads == 1) return run_range(0, launch.elements);
+  const std::int64_t chunks =
+      std::min(granules, threads * std::min(shares / threads, kMaxChunksPerThread));
+  parallel_for(threads, chunks, [&](std::int64_t chunk) {
+    const Span part = part_of(launch.elements, kernel.granule, chunk, chunks);
+    run_range(part.begin, part.end);
   });
 }
 
@@ -87,7 +87,7 @@ class CpuBackend final : public Backend, Pool::Source {
   }
   void download(void* to, const void* from, std::size_t bytes) override { upload(to, from, bytes); }
 
-  std::shared_ptr<const Code> load(const Plan& plan) override {
+  std::shared_ptr<const Code> load(const Plan& plan, std::span<const Array> constants) override {
     const Target target(plan.target);
     if (target.is_cuda() || !supports_x86_level(x86_level(plan.target))) {
       fail("code compiled for {} cannot run on this processor, {}", plan.target, name());
@@ -96,8 +96,9 @@ class CpuBackend final : public Backend, Pool::Source {
     for (const Plan::Module& module : plan.modules) code->images.emplace_back(module);
     for (const Plan::Kernel& kernel : plan.kernels) {
       code->kernels.push_back(
-          {code->images[kernel.module].kernel_at(kernel.entry), kernel.granule});
+          {code->images[kernel.module].function_at<CpuKernel>(kernel.entry), kernel.granule});
     }
+    code->matmuls.emplace(plan, code->images, constants);
     return code;
   }
 
@@ -108,7 +109,14 @@ class CpuBackend final : public Backend, Pool::Source {
     std::array<std::uint64_t, kMaxKernelArguments> arguments;
     for (const Binding::Launch& launch : step.binding.launches) {
       pack_arguments(launch, step.buffers, arguments.data());
-      run_launch(code.kernels[launch.plan->kernel], launch, arguments.data());
+      const int kernel = launch.plan->kernel;
+      if (launch.matmul) {
+        const CpuKernel epilogue = kernel < 0 ? nullptr : code.kernels[kernel].function;
+        code.matmuls->run(launch, step.buffers, epilogue, arguments.data());
+      } else {
+        run_launch(code.kernels[kernel], launch, arguments.data());
+      }
+      if (step.checks != nullptr) step.checks->throw_if_failed(*launch.plan, step.buffers);
     }
   }
 

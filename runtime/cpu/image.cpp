@@ -88,8 +88,4 @@ Image::Image(const Plan::Module& module) : bytes_(module.code.size()) {
 
 Image::~Image() { os::unmap_memory(base_, bytes_); }
 
-CpuKernel Image::kernel_at(std::uint64_t offset) const {
-  return reinterpret_cast<CpuKernel>(base_ + offset);
-}
-
 }  // namespace jit::runtime::cpu

@@ -14,7 +14,10 @@ class Image {
   Image(const Image&) = delete;
   Image& operator=(const Image&) = delete;
 
-  CpuKernel kernel_at(std::uint64_t offset) const;
+  template <class Function>
+  Function function_at(std::uint64_t offset) const {
+    return reinterpret_cast<Function>(base_ + offset);
+  }
 
  private:
   std::byte* base_;

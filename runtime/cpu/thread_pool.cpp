@@ -30,11 +30,9 @@ bool spin_until(const Predicate& done) {
 /// joined, so one that is asleep or descheduled delays nothing.
 class ThreadPool {
  public:
-  using Task = void (*)(const void*, std::int64_t);
-
   int generation() const { return generation_; }
 
-  bool try_run(int threads, std::int64_t chunks, Task task, const void* context) {
+  bool try_run(int threads, std::int64_t chunks, ChunkTask task, const void* context) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     start_workers(threads - 1);
     task_ = task;
@@ -102,7 +100,7 @@ class ThreadPool {
     for (int i = 0; i < threads_; ++i) {
       Share& share = shares_[(id + i) % threads_];
       while (share.next.load(std::memory_order_relaxed) < share.end) {
-        if (const std::int64_t chunk = share.next++; chunk < share.end) task_(context_, chunk);
+        if (const std::int64_t chunk = share.next++; chunk < share.end) task_(context_, chunk, id);
       }
     }
   }
@@ -113,7 +111,7 @@ class ThreadPool {
   bool can_start_ = true;
 
   // The job. Workers read it only after joining.
-  Task task_ = nullptr;
+  ChunkTask task_ = nullptr;
   const void* context_ = nullptr;
   int threads_ = 0;
   alignas(64) std::atomic<unsigned> joined_ = 0;  // a count, and kOpen while more may join
@@ -131,10 +129,9 @@ ThreadPool& pool() {
 
 }  // namespace
 
-void parallel_for(int threads, std::int64_t chunks, void (*task)(const void*, std::int64_t),
-                  const void* context) {
+void parallel_for(int threads, std::int64_t chunks, ChunkTask task, const void* context) {
   if (threads > 1 && pool().try_run(threads, chunks, task, context)) return;
-  for (std::int64_t chunk = 0; chunk < chunks; ++chunk) task(context, chunk);
+  for (std::int64_t chunk = 0; chunk < chunks; ++chunk) task(context, chunk, 0);
 }
 
 }  // namespace jit::runtime::cpu

@@ -1,0 +1,96 @@
+// The routines that multiply. Each sum is one chain of multiply-adds along k, in a tile of any
+// shape, so how the driver cuts up a product cannot change a bit of it.
+
+#include "codegen/cpu/matmul/routine_builder.h"
+#include "codegen/cpu/vectors.h"
+#include "runtime/plan/routines.h"
+
+namespace jit::codegen::cpu {
+
+void RoutineBuilder::look_ahead(llvm::Value* lookahead, llvm::Value* tile) {
+  const auto word = [&](std::size_t offset) { return load(int64, 1, at(lookahead, offset)); };
+  llvm::Value* data = ir_.CreateLoad(ir_.getPtrTy(), at(lookahead, offsetof(Lookahead, data)));
+  llvm::Value* row_stride = word(offsetof(Lookahead, row_stride));
+  llvm::Value* rows = word(offsetof(Lookahead, rows));
+  llvm::Value* bytes = word(offsetof(Lookahead, bytes));
+  loop(ir_, "ahead", {number(0), bytes, kCacheLine}, [&](llvm::Value* byte) {
+    llvm::Value* first = ir_.CreatePtrAdd(at(data, tile, bytes), byte);
+    loop(ir_, "row", up_to(rows),
+         [&](llvm::Value* row) { prefetch(at(first, row, row_stride), true); });
+  });
+}
+
+/// Elements of a are broadcast from wherever they lie, so a seldom needs packing.
+void RoutineBuilder::emit_tile() {
+  const auto [c, c_stride, a, a_stride, a_step, b, b_step, b_panel_stride, rows, k, count, adds,
+              next] = parameters("*c", "c_stride", "*a", "a_stride", "a_step", "*b", "b_step",
+                                 "b_panel_stride", "rows", "k", "count", "adds", "*next");
+  // The last vector of a narrow tile may be short.
+  const auto lanes_from = [&](int column) { return std::min(lanes_, routine_.columns - column); };
+  const int panels = std::max(routine_.columns / panel_, 1);
+  const Values a_rows = lines_from(a, a_stride, number(0), routine_.rows, rows);
+  const Values c_rows = lines_from(c, c_stride, number(0), routine_.rows, rows);
+
+  loop(ir_, "tile", up_to(count), [&](llvm::Value* tile) {
+    Values outputs;
+    Values zeros;
+    for (llvm::Value* c_row : c_rows) {
+      llvm::Value* first = at(c_row, tile, number(routine_.columns * sum_bytes_));
+      for (int column = 0; column < routine_.columns; column += lanes_) {
+        outputs.push_back(at(first, column * sum_bytes_));
+        zeros.push_back(llvm::Constant::getNullValue(type(sum_, lanes_from(column))));
+        if (column * sum_bytes_ % kCacheLine == 0) prefetch(outputs.back());
+      }
+    }
+    look_ahead(next, tile);
+
+    llvm::Value* b_tile = at(b, ir_.CreateMul(tile, number(panels)), b_panel_stride);
+    const Values sums = loop(ir_, "k", up_to(k), zeros, [&](llvm::Value* i, Values carried) {
+      Values b_row;
+      for (int column = 0; column < routine_.columns; column += lanes_) {
+        llvm::Value* panel = at(at(b_tile, number(column / panel_), b_panel_stride), i, b_step);
+        b_row.push_back(load(sum_, lanes_from(column), at(panel, column % panel_ * sum_bytes_)));
+      }
+      auto* sum = carried.begin();
+      for (llvm::Value* a_row : a_rows) {
+        llvm::Value* x = load(sum_, 1, at(a_row, i, a_step));
+        for (llvm::Value* y : b_row) {
+          *sum = multiply_add(Vectors(ir_, machine_, lanes_of(y)).splat(x), y, *sum);
+          ++sum;
+        }
+      }
+      return carried;
+    });
+    accumulate(sums, outputs, adds);
+  });
+}
+
+/// Here the vectors run along k, for a matrix that lies that way and meets only one vector.
+void RoutineBuilder::emit_dot() {
+  const auto [c, a, b, b_stride, k, count, adds] =
+      parameters("*c", "*a", "*b", "b_stride", "k", "count", "adds");
+  const int lanes = routine_.columns;
+
+  loop(ir_, "dots", up_to(count, routine_.rows), [&](llvm::Value* first) {
+    const Values lines = lines_from(b, b_stride, first, routine_.rows, count);
+    const Values zeros(routine_.rows, llvm::Constant::getNullValue(type(sum_, lanes)));
+    Values sums =
+        whole_then_rest(k, lanes, zeros, [&](llvm::Value* i, llvm::Value* rest, Values carried) {
+          llvm::Value* x = load(sum_, lanes, at(a, i, number(sum_bytes_)), rest);
+          for (const auto [line, sum] : llvm::zip(lines, carried)) {
+            llvm::Value* y = load(routine_.dtype, lanes, at(line, i, number(element_bytes_)), rest);
+            sum = multiply_add(x, widen(y), sum);
+          }
+          return carried;
+        });
+    for (llvm::Value*& sum : sums) {
+      llvm::CallInst* total =
+          ir_.CreateFAddReduce(llvm::ConstantFP::getNegativeZero(type(sum_, 1)), sum);
+      total->setHasAllowReassoc(true);
+      sum = total;
+    }
+    accumulate(sums, lines_from(c, number(sum_bytes_), first, routine_.rows, count), adds);
+  });
+}
+
+}  // namespace jit::codegen::cpu

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "runtime/cpu/matmul/packed.h"
+
+namespace jit::runtime::cpu {
+
+/// Each thread's scratch memory holds a block of b, a block of a, and sums that are not yet in c.
+inline constexpr std::int64_t kScratchForB = 384 << 10;
+inline constexpr std::int64_t kScratchForA = 640 << 10;
+inline constexpr std::int64_t kScratchForSums = 1024 << 10;
+inline constexpr std::int64_t kScratchBytes = kScratchForB + kScratchForA + kScratchForSums;
+
+/// The products of one launch. A single column has been transposed into a single row.
+struct Product {
+  std::int64_t batches;
+  std::int64_t m;
+  std::int64_t n;
+  std::int64_t k;
+  Source a;
+  Source b;
+  /// What stands in for a constant.
+  const Packed* packed_a = nullptr;
+  const Packed* packed_b = nullptr;
+};
+
+/// Whether it is one row times a matrix that lies along k. Tiles would need that transposed.
+inline bool uses_dots(const Product& product, const Routines& routines) {
+  return product.m == 1 && product.b.row_stride == routines.element_bytes;
+}
+
+/// How a product is cut up. A task is one part of the rows by one part of the columns, over one
+/// split of k, in one batch. Tasks share nothing, so threads never wait for each other.
+struct Blocking {
+  // These fix the order of each sum, so they do not depend on the threads.
+  bool uses_dots = false;
+  /// The stretch of k that is summed in registers.
+  std::int64_t depth = 0;
+  /// Splits have sums of their own, which are added up at the end.
+  std::int64_t splits = 1;
+
+  bool packs_a = false;
+  bool packs_b = false;
+  /// Whether tiles fetch the next block of b while they work. If not, each fetches this many bytes
+  /// of the next rows of a.
+  bool fetches_b = false;
+  std::int64_t a_lookahead = 0;
+  /// The columns of one block of b.
+  std::int64_t width = 0;
+  /// Parts are multiples of these, but for the last.
+  std::int64_t row_unit = 1;
+  std::int64_t column_unit = 1;
+  std::int64_t row_parts = 1;
+  std::int64_t column_parts = 1;
+};
+
+Blocking choose_blocking(const Product& product, const Routines& routines, int threads);
+
+/// The depth of packed blocks.
+std::int64_t block_depth(std::int64_t k, const Routines& routines);
+
+}  // namespace jit::runtime::cpu

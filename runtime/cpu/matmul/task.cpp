@@ -1,0 +1,219 @@
+// One thread's piece of a product:
+//
+//     for each block of k:               pack a, if it must be
+//       for each block of columns:       pack b, which then stays in the second-level cache
+//         for each strip of rows:        they stay in the first
+//           a row of tiles
+//           after the last block of k:   round into c, and run the epilogue
+
+#include "runtime/cpu/matmul/task.h"
+
+#include <algorithm>
+
+namespace jit::runtime::cpu {
+namespace {
+
+// Few enough elements to be still in the first-level cache.
+constexpr std::int64_t kEpilogueElements = 2048;
+
+/// Rows of sums that are written.
+struct Sums {
+  std::byte* data;
+  std::int64_t row_stride;
+};
+
+class TaskRunner {
+ public:
+  TaskRunner(const Job& job, const Task& task, std::byte* scratch, Epilogue& epilogue)
+      : job_(job),
+        task_(task),
+        product_(job.product),
+        routines_(job.routines),
+        blocking_(job.blocking),
+        scratch_(scratch),
+        epilogue_(epilogue) {}
+
+  void run() {
+    for (std::int64_t k = task_.k.begin; k < task_.k.end; k += blocking_.depth) {
+      k_ = {k, std::min(k + blocking_.depth, task_.k.end)};
+      const Source a = block_of_a();
+      for (std::int64_t column = task_.columns.begin; column < task_.columns.end;) {
+        const Span columns{column, std::min(column + blocking_.width, task_.columns.end)};
+        blocking_.uses_dots ? multiply_by_dots(a, columns) : multiply_by_tiles(a, columns);
+        column = columns.end;
+      }
+    }
+  }
+
+ private:
+  Source block_of_a() const {
+    if (product_.packed_a != nullptr)
+      return product_.packed_a->rows(task_.a_offset).from(task_.rows.begin, k_.begin);
+    Source a = product_.a.from(task_.rows.begin, k_.begin);
+    a.data += task_.a_offset;
+    if (!blocking_.packs_a) return a;
+    return routines_.pack_rows(scratch_ + kScratchForB, a, task_.rows.size(), k_.size());
+  }
+
+  Source b_from(std::int64_t column) const {
+    Source b = product_.b.from(k_.begin, column);
+    b.data += task_.b_offset;
+    return b;
+  }
+
+  Panels block_of_b(Span columns, bool packs) const {
+    if (product_.packed_b != nullptr)
+      return product_.packed_b->panels(task_.b_offset, k_.begin, columns.begin);
+    const Source b = b_from(columns.begin);
+    if (!packs) return {b.data, b.row_stride, routines_.panel_bytes};
+    return routines_.pack_panels(scratch_, b, k_.size(), columns.size());
+  }
+
+  void multiply_by_dots(Source a, Span columns) {
+    const Source b = b_from(columns.begin);
+    const DotRoutine dots = product_.n == 1 ? routines_.single_dot : routines_.dots;
+    dots(sums_at(0, columns.begin).data, a.data, b.data, b.column_stride, k_.size(), columns.size(),
+         adds());
+    finish({0, 1}, columns, columns.end);
+  }
+
+  void multiply_by_tiles(Source a, Span columns) {
+    const std::int64_t panels = columns.size() / routines_.panel;
+    const Span edge{columns.begin + panels * routines_.panel, columns.end};
+    const bool is_padded = edge.size() > 0 && job_.pads_edge;
+    const Panels b = block_of_b(columns, blocking_.packs_b);
+    const Panels b_edge = is_padded && !blocking_.packs_b
+                              ? block_of_b(edge, true)
+                              : Panels{b.data + panels * b.panel_stride, b.row_stride};
+
+    for (Span rows{0, task_.rows.begin}; rows.end < task_.rows.end;) {
+      rows = {rows.end, rows.end + strip_height(task_.rows.end - rows.end)};
+      const Source strip = a.from(rows.begin - task_.rows.begin, 0);
+      Lookahead next = blocking_.fetches_b ? next_of_b(rows, columns) : next_of_a(strip, rows);
+      const auto run = [&](const Tile& tile, Sums c, Panels from, std::int64_t count) {
+        tile.run(c.data, c.row_stride, strip.data, strip.row_stride, strip.column_stride, from.data,
+                 from.row_stride, from.panel_stride, rows.size(), k_.size(), count, adds(), &next);
+        next.bytes = 0;
+      };
+
+      std::int64_t done = 0;
+      if (blocking_.column_unit > routines_.panel && columns.size() >= blocking_.column_unit) {
+        const std::int64_t count = columns.size() / blocking_.column_unit;
+        run(*routines_.row_tile(), sums_at(rows.begin, columns.begin), b, count);
+        done = count * blocking_.column_unit / routines_.panel;
+      }
+      if (done < panels) {
+        run(routines_.tile_for(rows.size(), routines_.panel),
+            sums_at(rows.begin, columns.begin + done * routines_.panel),
+            {b.data + done * b.panel_stride, b.row_stride, b.panel_stride}, panels - done);
+      }
+      if (edge.size() > 0)
+        run(*job_.edge_tile, sums_at(rows.begin, edge.begin, is_padded), b_edge, 1);
+      finish(rows, columns, is_padded ? edge.begin : columns.end);
+    }
+  }
+
+  /// This strip's share of the next block.
+  Lookahead next_of_b(Span rows, Span columns) const {
+    const std::int64_t depth = std::min(blocking_.depth, task_.k.end - k_.end);
+    const std::int64_t first = depth * (rows.begin - task_.rows.begin) / task_.rows.size();
+    const std::int64_t end = depth * (rows.end - task_.rows.begin) / task_.rows.size();
+    if (first == end) return {};
+    const Source b = b_from(columns.begin).from(k_.size() + first, 0);
+    return {b.data, b.row_stride, end - first, routines_.panel * b.column_stride};
+  }
+
+  /// The start of the next strip. Once its rows are under way, the processor keeps ahead of them.
+  Lookahead next_of_a(Source strip, Span rows) const {
+    return {strip.from(rows.size(), 0).data, strip.row_stride, rows.size(), blocking_.a_lookahead};
+  }
+
+  /// A strip of one or two rows would take almost as long as a full one, so the last two share.
+  std::int64_t strip_height(std::int64_t rows_left) const {
+    if (rows_left <= blocking_.row_unit) return rows_left;
+    return rows_left <= blocking_.row_unit + 2 ? rows_left / 2 : blocking_.row_unit;
+  }
+
+  std::int64_t adds() const { return k_.begin > task_.k.begin ? 1 : 0; }
+
+  std::int64_t position(std::int64_t row, std::int64_t column) const {
+    return (task_.batch * product_.m + row) * product_.n + column;
+  }
+
+  /// Sums gather in c itself where they can.
+  Sums sums_at(std::int64_t row, std::int64_t column, bool is_padded = false) const {
+    const auto in = [&](std::byte* base, std::int64_t width, std::int64_t i, std::int64_t j) {
+      return Sums{base + (i * width + j) * routines_.sum_bytes, width * routines_.sum_bytes};
+    };
+    if (job_.partial_sums != nullptr) {
+      return in(job_.partial_sums, round_up(product_.n, routines_.panel),
+                (task_.split * product_.batches + task_.batch) * product_.m + row, column);
+    }
+    std::byte* stage = scratch_ + kScratchForB + kScratchForA;
+    if (is_half(routines_.dtype)) {
+      return in(stage, round_up(task_.columns.size(), routines_.panel), row - task_.rows.begin,
+                column - task_.columns.begin);
+    }
+    if (is_padded) return in(stage, routines_.panel, row - task_.rows.begin, 0);
+    return in(job_.c, product_.n, task_.batch * product_.m + row, column);
+  }
+
+  /// The columns from `padded` on are not in c yet.
+  void finish(Span rows, Span columns, std::int64_t padded) {
+    if (k_.end < task_.k.end || job_.partial_sums != nullptr) return;
+    const std::int64_t first = is_half(routines_.dtype) ? columns.begin : padded;
+    if (first < columns.end) {
+      const Sums sums = sums_at(rows.begin, first, true);
+      routines_.store(job_.c + position(rows.begin, first) * routines_.element_bytes,
+                      product_.n * routines_.element_bytes, sums.data, sums.row_stride, rows.size(),
+                      columns.end - first);
+    }
+    epilogue_.add(position(rows.begin, columns.begin), columns.size(), rows.size(), product_.n);
+  }
+
+  const Job& job_;
+  const Task& task_;
+  const Product& product_;
+  const Routines& routines_;
+  const Blocking& blocking_;
+  std::byte* scratch_;
+  Epilogue& epilogue_;
+  Span k_;  // the current block
+};
+
+}  // namespace
+
+void Epilogue::add(std::int64_t first, std::int64_t length, std::int64_t rows,
+                   std::int64_t stride) {
+  if (kernel_ == nullptr) return;
+  for (std::int64_t row = 0; row < rows; ++row, first += stride) {
+    if (first != waiting_.end) {
+      flush();
+      waiting_.begin = first;
+    }
+    waiting_.end = first + length;
+  }
+  if (waiting_.size() >= kEpilogueElements) flush();
+}
+
+void Epilogue::flush() {
+  if (waiting_.size() > 0) kernel_(arguments_, waiting_.begin, waiting_.end, 0);
+  waiting_.begin = waiting_.end;
+}
+
+Job::Job(const Product& product, const Routines& routines, std::byte* c, int threads)
+    : product(product),
+      routines(routines),
+      blocking(choose_blocking(product, routines, threads)),
+      c(c) {
+  const std::int64_t edge = product.n % routines.panel;
+  if (blocking.uses_dots || edge == 0) return;
+  edge_tile = &routines.tile_for(std::min(product.m, blocking.row_unit), edge);
+  pads_edge = edge_tile->columns > edge;
+}
+
+void run_task(const Job& job, const Task& task, std::byte* scratch, Epilogue& epilogue) {
+  TaskRunner(job, task, scratch, epilogue).run();
+}
+
+}  // namespace jit::runtime::cpu
