@@ -1,8 +1,10 @@
 fusejit_layer(frontend
   SOURCES aliasing.cpp assumptions.cpp bound_calls.cpp compilation.cpp creation.cpp dim.cpp elementwise.cpp
-          function.cpp function_base.cpp indexing.cpp invoke.cpp npy.cpp npy_header.cpp op.cpp print.cpp program.cpp
+          explain.cpp function.cpp function_base.cpp indexing.cpp invoke.cpp npy.cpp npy_header.cpp op.cpp print.cpp program.cpp
           promotion.cpp report.cpp settings.cpp signature.cpp tensor.cpp tools.cpp
           traced_file.cpp tracer.cpp tree.cpp
+          axes.cpp composite.cpp contraction.cpp einsum.cpp gather.cpp joining.cpp linalg.cpp
+          losses.cpp nn.cpp norms.cpp reduction.cpp reshape.cpp views.cpp
   USES fusejit_runtime fusejit_passes fusejit_codegen nlohmann_json::nlohmann_json)
 target_include_directories(fusejit_frontend PUBLIC include)
 

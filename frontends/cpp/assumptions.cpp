@@ -92,13 +92,13 @@ bool Assumptions::decide(const Size& unresolved, Relation relation, SourceLine w
   if (relation == Relation::nonnegative && size.is_nonnegative()) return true;
   const bool answer = holds(relation, sign(size));
 
-  Guard fact{size, relation, where};
+  Guard fact{size, relation, users_line(where)};
   if (!answer && relation == Relation::nonnegative) {
     fact.size = -1 - size;
   } else if (!answer) {
     fact.relation = relation == Relation::zero ? Relation::nonzero : Relation::zero;
   }
-  if (fact.relation == Relation::zero && try_replace(fact.size, where)) return answer;
+  if (fact.relation == Relation::zero && try_replace(fact.size, fact.where)) return answer;
 
   // Of two bounds on one expression, only the tighter is kept.
   for (Guard& guard : guards_) {
@@ -114,6 +114,23 @@ bool Assumptions::decide(const Size& unresolved, Relation relation, SourceLine w
 
 bool Assumptions::require_equal(const Size& a, const Size& b, SourceLine where) {
   return a == b || (sign(a - b) == 0 && decide(a - b, Relation::zero, where));
+}
+
+bool Assumptions::require_equal(const Sizes& a, const Sizes& b, SourceLine where) {
+  return std::ranges::equal(
+      a, b, [&](const Size& x, const Size& y) { return require_equal(x, y, where); });
+}
+
+bool Assumptions::require_even(const Size& a, const Size& b, SourceLine where) {
+  const Size excess = resolve(a - b);
+  bool has_quotient = false;
+  excess.substitute(Size::of, [&](const Size& x, const Size& y) {
+    has_quotient = true;
+    return floor_div(x, y);
+  });
+  if (!has_quotient || is_known(excess)) return require_equal(a, b, where);
+  guards_.push_back({excess, Relation::zero, users_line(where)});
+  return true;
 }
 
 bool Assumptions::require_broadcastable(const Size& size, SourceLine where) {

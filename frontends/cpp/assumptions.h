@@ -46,6 +46,10 @@ class Assumptions {
   bool decide(const Size& size, Relation relation, SourceLine where);
   /// Like `decide` on `a - b`, but records nothing if they differ, for when that is an error.
   bool require_equal(const Size& a, const Size& b, SourceLine where);
+  /// Likewise for shapes.
+  bool require_equal(const Sizes& a, const Sizes& b, SourceLine where);
+  /// Likewise, but when compiling ahead it takes a division in them to come out even.
+  bool require_even(const Size& a, const Size& b, SourceLine where);
   /// Likewise, whether `size` is a 1 that may be broadcast.
   bool require_broadcastable(const Size& size, SourceLine where);
 

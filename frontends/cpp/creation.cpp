@@ -15,27 +15,11 @@ using detail::Trace;
 using detail::Traced;
 using Operands = std::span<const Traced>;
 
-/// An op with a shape for an argument. Outside a trace the shape travels as one more operand, which
-/// is never read, so that it is symbolic like any other and a new shape compiles nothing.
 Tensor create(const Op& op, const Shape& shape, std::vector<Tensor> operands,
               const std::function<Traced(Trace&, const Sizes&, Operands)>& body) {
-  return located(op.name, op.where, [&] {
-    const Sizes sizes = detail::sizes_of(shape);
-    if (Trace::current() != nullptr) {
-      return run_op(op, operands, [&](Trace& trace, Operands x) { return body(trace, sizes, x); });
-    }
-    std::optional<Device> device = op.device;
-    for (const Tensor& operand : operands) {
-      if (!device && detail::as_number(operand) == nullptr)
-        device = detail::array_of(operand).device();
-    }
-    auto carrier =
-        runtime::Array::allocate(runtime::backend_for(detail::creation_device(device)), bool_, {});
-    carrier.shape = detail::extents_of(shape, op.where);
-    operands.push_back(Access::make(std::move(carrier)));
-    return run_op(op, operands,
-                  [&](Trace& trace, Operands x) { return body(trace, *x.back().shape, x); });
-  });
+  return run_with_shapes(
+      op, {shape}, std::move(operands),
+      [&](Trace& trace, auto shapes, Operands x) { return body(trace, shapes[0], x); });
 }
 
 Tensor fill(std::string_view name, const Shape& shape, const Operand& value,

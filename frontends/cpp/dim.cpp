@@ -129,7 +129,7 @@ Tensor::Tensor(const Dim& size, SourceLine where) {
     *this = *constant;
     return;
   }
-  detail::Trace::current()->where = where;
+  detail::Trace::current()->where = users_line(where);
   detail::Traced number = detail::Trace::current()->iota(expression, {});
   number.is_weak = true;
   *this = Access::make(number);

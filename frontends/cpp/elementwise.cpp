@@ -62,6 +62,10 @@ Tensor compare_with_infinity(MapKind kind, std::string_view name, const Operand&
 
 }  // namespace
 
+Operand detail::beside(const Operand& other, const Tensor& tensor) {
+  return {tensor, Access::where(other)};
+}
+
 #define JIT_UNARY(name) \
   Tensor name(const Operand& x) { return primitive(MapKind::name, #name, {&x}); }
 #define JIT_BINARY(name)                              \

@@ -79,6 +79,15 @@ Range resolve(const Slice& slice, const Size& length, SourceLine where) {
 
 }  // namespace
 
+Tensor detail::slice(const Tensor& x, int axis, const Slice& range, SourceLine where) {
+  Sizes shape = shape_of(x);
+  Sizes indices = identity_map(shape.size());
+  const auto [first, step, count] = resolve(range, shape[axis], where);
+  indices[axis] = first + indices[axis] * step;
+  shape[axis] = count;
+  return view(x, indices, shape, where);
+}
+
 Tensor Tensor::at(std::initializer_list<Index> entries) const {
   const SourceLine where =
       std::empty(entries) ? SourceLine(nullptr) : Access::where(*entries.begin());

@@ -1,17 +1,19 @@
 #include "frontends/cpp/op.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/errors.h"
 #include "frontends/cpp/function.h"
 #include "ir/index_map.h"
+#include "runtime/backend.h"
 #include "runtime/os/os.h"
 
 namespace jit::detail {
 namespace {
 
 Tensor record(Trace& trace, const Op& op, std::span<const Tensor> operands, const OpBody& body) {
-  trace.where = op.where;
+  trace.where = users_line(op.where);
   if (op.device) trace.require_device(*op.device);
   std::vector<Traced> lifted;
   for (const Tensor& operand : operands) lifted.push_back(trace.lift(operand));
@@ -25,7 +27,8 @@ class EagerCall final : public Call {
     leaves.reserve(operands.size());
     for (const Tensor& operand : operands)
       leaves.push_back({&operand, static_cast<int>(leaves.size()), false});
-    structure = op.parameters;
+    // A plan trusts the structure for the number of its inputs.
+    structure = std::to_string(operands.size()) + ' ' + op.parameters;
     device = op.device;
   }
 
@@ -73,6 +76,53 @@ Tensor run_op(const Op& op, std::span<const Tensor> operands, const OpBody& body
   });
 }
 
+Tensor run_formula(const Op& op, const std::vector<Tensor>& operands, const Formula& formula) {
+  return run_op(op, operands, [&](Trace& trace, std::span<const Traced> lifted) {
+    const OpScope scope(op.where);
+    std::vector<Tensor> tensors;
+    tensors.reserve(lifted.size());
+    for (const Traced& operand : lifted) tensors.push_back(Access::make(operand));
+    return trace.lift(formula(trace, tensors));
+  });
+}
+
+Tensor iota(const Size& formula, const Sizes& shape) {
+  return Access::make(Trace::current()->iota(formula, shape));
+}
+
+Tensor positions_of(const Tensor& indices, const Size& axis_size) {
+  if (!is_integer(indices.dtype()))
+    fail("the indices must be integers, got {}{}", indices.dtype(), describe(shape_of(indices)));
+  Trace& trace = *Trace::current();
+  return Access::make(trace.position(trace.lift(indices), axis_size));
+}
+
+Tensor run_with_shapes(const Op& op, const std::vector<Shape>& shapes, std::vector<Tensor> operands,
+                       const ShapedBody& body) {
+  return located(op.name, op.where, [&] {
+    std::vector<Sizes> sizes(shapes.size());
+    std::ranges::transform(shapes, sizes.begin(), sizes_of);
+    if (Trace::current() != nullptr) {
+      return run_op(op, operands, [&](Trace& trace, auto x) { return body(trace, sizes, x); });
+    }
+    std::optional<Device> device = op.device;
+    for (const Tensor& operand : operands) {
+      if (!device && as_number(operand) == nullptr) device = array_of(operand).device();
+    }
+    auto carrier =
+        runtime::Array::allocate(runtime::backend_for(creation_device(device)), bool_, {});
+    for (const Shape& shape : shapes) {
+      carrier.shape = extents_of(shape, op.where);
+      operands.push_back(Access::make(carrier));
+    }
+    return run_op(op, operands, [&](Trace& trace, std::span<const Traced> x) {
+      std::ranges::transform(x.last(sizes.size()), sizes.begin(),
+                             [](const Traced& each) { return *each.shape; });
+      return body(trace, sizes, x);
+    });
+  });
+}
+
 runtime::Array dense_copy(const runtime::Array& array) {
   const std::array operands{Access::make(array)};
   return array_of(run_eagerly({"copy", SourceLine(nullptr)}, operands, identity));
@@ -94,6 +144,14 @@ Sizes shape_of(const Tensor& x) {
   return {shape.begin(), shape.end()};
 }
 
+Shape dims_of(const Sizes& shape) {
+  Shape dims;
+  for (const Size& size : shape) dims.push_back(dim_of(size, op_line()));
+  return dims;
+}
+
+std::string describe(const Sizes& shape) { return assumptions().describe(shape); }
+
 Assumptions& assumptions() {
   static auto* const none = new Assumptions;  // stays empty: constants need no assuming
   return Trace::current() != nullptr ? Trace::current()->sizes() : *none;
@@ -104,7 +162,7 @@ Tensor view(const Tensor& x, const Sizes& indices, const Sizes& shape, SourceLin
   const Tensor source =
       Trace::current() == nullptr && as_number(x) != nullptr ? asarray({x, where}) : x;
   if (Trace* trace = Trace::current()) {
-    trace->where = where;
+    trace->where = users_line(where);
     const Traced lifted = trace->lift(source);
     const Traced firm = trace->cast(lifted, source.dtype(where));
     return Access::make(trace->view(firm, indices, shape));

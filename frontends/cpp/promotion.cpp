@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/errors.h"
+#include "frontends/cpp/op.h"
 
 namespace jit::detail {
 namespace {
@@ -41,27 +42,46 @@ DType common_dtype(std::span<const Traced> operands) {
   return firm_dtype(dtype, leader.is_weak && !all_weak(operands));
 }
 
+DType common_dtype(std::span<const Tensor> tensors) {
+  std::vector<Sizes> shapes;
+  std::vector<Traced> types;
+  shapes.reserve(tensors.size());
+  types.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) {
+    const auto* traced = Access::get<Traced>(tensor);
+    types.push_back(
+        {.dtype = tensor.dtype(),
+         .shape = &shapes.emplace_back(shape_of(tensor)),
+         .is_weak = traced != nullptr ? traced->is_weak : as_number(tensor) != nullptr});
+  }
+  return common_dtype(types);
+}
+
+bool broadcast_with(Assumptions& sizes, Sizes& result, const Sizes& shape, SourceLine where) {
+  if (shape.size() > result.size()) result.insert(result.begin(), shape.size() - result.size(), 1);
+  for (std::size_t back = 1; back <= shape.size(); ++back) {
+    Size& size = result[result.size() - back];
+    const Size& other = shape[shape.size() - back];
+    if (size == other || sizes.resolve(other) == 1) continue;
+    if (sizes.resolve(size) != 1 && sizes.require_equal(size, other, where)) continue;
+    if (sizes.require_broadcastable(size, where)) {
+      size = other;
+    } else if (!sizes.require_broadcastable(other, where)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 Sizes common_shape(Trace& trace, std::span<const Traced> operands) {
   Assumptions& sizes = trace.sizes();
   Sizes result = *operands[0].shape;
   for (const Traced& operand : operands.subspan(1)) {
-    const Sizes& shape = *operand.shape;
-    if (shape.size() > result.size())
-      result.insert(result.begin(), shape.size() - result.size(), 1);
-    for (std::size_t back = 1; back <= shape.size(); ++back) {
-      Size& size = result[result.size() - back];
-      const Size& other = shape[shape.size() - back];
-      if (size == other || sizes.resolve(other) == 1) continue;
-      if (sizes.resolve(size) != 1 && sizes.require_equal(size, other, trace.where)) continue;
-      if (sizes.require_broadcastable(size, trace.where)) {
-        size = other;
-      } else if (!sizes.require_broadcastable(other, trace.where)) {
-        std::string shapes;
-        for (const Traced& each : operands)
-          shapes += (shapes.empty() ? "" : " and ") + sizes.describe(*each.shape);
-        fail("shapes {} do not broadcast", shapes);
-      }
-    }
+    if (broadcast_with(sizes, result, *operand.shape, trace.where)) continue;
+    std::string shapes;
+    for (const Traced& each : operands)
+      shapes += (shapes.empty() ? "" : " and ") + sizes.describe(*each.shape);
+    fail("shapes {} do not broadcast", shapes);
   }
   runtime::Extents hints;
   for (const Size& size : result) hints.push_back(sizes.is_known(size) ? sizes.hint(size) : 1);

@@ -13,7 +13,15 @@ DType firm_dtype(DType dtype, bool is_weak);
 
 /// PyTorch's rules, as docs/numerics.md states them.
 DType common_dtype(std::span<const Traced> operands);
+DType common_dtype(std::span<const Tensor> tensors);
 
+/// What a function on the reals returns for this dtype.
+inline DType real_dtype(DType dtype) { return is_float(dtype) ? dtype : float32; }
+/// What sums and formulas are computed in, before they round once.
+inline DType working_dtype(DType dtype) { return is_half(dtype) ? float32 : dtype; }
+
+/// Widens `result` so that `shape` broadcasts to it too. False if it cannot.
+bool broadcast_with(Assumptions& sizes, Sizes& result, const Sizes& shape, SourceLine where);
 Sizes common_shape(Trace& trace, std::span<const Traced> operands);
 
 /// The index map that broadcasts `from` to `to`. Fails if there is none.

@@ -34,9 +34,16 @@ TEST(Tensor, EagerOpsCompileOnceForAllSizes) {
     return std::distance(std::filesystem::directory_iterator(folder), {});
   };
   const auto work = [](int n) { return full({n, 2}, n) * arange(2) + n; };
+  const auto dense_work = [](int n) {
+    const Tensor hot = one_hot(argmax(pad(ones({n, n}), {{0, 0}, {n, 1}}), 1), n + 2, float32);
+    const Tensor rows = concat({roll(hot, n + 3, 1), tile(nn::relu(hot), {n, 1})});
+    return einsum("ij,j->", rows, arange(n + 2)).item<int>();
+  };
   work(2);
+  dense_work(2);
   const auto before = cached_plans();
   for (int n = 3; n < 30; ++n) EXPECT_EQ((work(n)[{-1, 1}].item<int>()), 2 * n);
+  for (const int n : {3, 4, 9}) EXPECT_EQ(dense_work(n), n * (n + 1) + n * n * n);
   EXPECT_EQ(cached_plans(), before);
 }
 

@@ -104,16 +104,21 @@ inline Tensor operator<=(const Operand& a, const Operand& b) { return less_equal
 inline Tensor operator>(const Operand& a, const Operand& b) { return greater(a, b); }
 inline Tensor operator>=(const Operand& a, const Operand& b) { return greater_equal(a, b); }
 
+namespace detail {
+/// `tensor`, as an operand on the line of `other`.
+JIT_API Operand beside(const Operand& other, const Tensor& tensor);
+}  // namespace detail
+
 // These rebind the handle on the left; other handles keep their value.
-inline Tensor& operator+=(Tensor& a, const Operand& b) { return a = a + b; }
-inline Tensor& operator-=(Tensor& a, const Operand& b) { return a = a - b; }
-inline Tensor& operator*=(Tensor& a, const Operand& b) { return a = a * b; }
-inline Tensor& operator/=(Tensor& a, const Operand& b) { return a = a / b; }
-inline Tensor& operator%=(Tensor& a, const Operand& b) { return a = a % b; }
-inline Tensor& operator&=(Tensor& a, const Operand& b) { return a = a & b; }
-inline Tensor& operator|=(Tensor& a, const Operand& b) { return a = a | b; }
-inline Tensor& operator^=(Tensor& a, const Operand& b) { return a = a ^ b; }
-inline Tensor& operator<<=(Tensor& a, const Operand& b) { return a = a << b; }
-inline Tensor& operator>>=(Tensor& a, const Operand& b) { return a = a >> b; }
+inline Tensor& operator+=(Tensor& a, const Operand& b) { return a = detail::beside(b, a) + b; }
+inline Tensor& operator-=(Tensor& a, const Operand& b) { return a = detail::beside(b, a) - b; }
+inline Tensor& operator*=(Tensor& a, const Operand& b) { return a = detail::beside(b, a) * b; }
+inline Tensor& operator/=(Tensor& a, const Operand& b) { return a = detail::beside(b, a) / b; }
+inline Tensor& operator%=(Tensor& a, const Operand& b) { return a = detail::beside(b, a) % b; }
+inline Tensor& operator&=(Tensor& a, const Operand& b) { return a = detail::beside(b, a) & b; }
+inline Tensor& operator|=(Tensor& a, const Operand& b) { return a = detail::beside(b, a) | b; }
+inline Tensor& operator^=(Tensor& a, const Operand& b) { return a = detail::beside(b, a) ^ b; }
+inline Tensor& operator<<=(Tensor& a, const Operand& b) { return a = detail::beside(b, a) << b; }
+inline Tensor& operator>>=(Tensor& a, const Operand& b) { return a = detail::beside(b, a) >> b; }
 
 }  // namespace jit

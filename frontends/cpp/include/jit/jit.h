@@ -2,14 +2,20 @@
 
 // The whole public interface of fusejit.
 
+#include <jit/axes.h>
 #include <jit/creation.h>
 #include <jit/device.h>
 #include <jit/dtype.h>
 #include <jit/elementwise.h>
 #include <jit/error.h>
+#include <jit/indexing.h>
+#include <jit/linalg.h>
+#include <jit/manipulation.h>
+#include <jit/nn.h>
 #include <jit/npy.h>
 #include <jit/options.h>
 #include <jit/program.h>
+#include <jit/reduction.h>
 #include <jit/report.h>
 #include <jit/settings.h>
 #include <jit/shape.h>

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include <jit/axes.h>
 #include <jit/device.h>
 #include <jit/dtype.h>
 #include <jit/error.h>
@@ -21,6 +22,8 @@ struct TensorImpl;
 /// An immutable array, cheap to copy. Inside a trace it stands for a value of the graph; outside,
 /// each op on it runs at once.
 class JIT_API Tensor {
+  using Flag = detail::Flag;
+
  public:
   /// An empty handle, to be assigned to. A moved-from or donated tensor is empty too.
   Tensor() = default;
@@ -80,6 +83,26 @@ class JIT_API Tensor {
   /// A contiguous tensor with memory of its own.
   Tensor copy(SourceLine where = SourceLine()) const;
   Tensor to(Device device, SourceLine where = SourceLine()) const;
+
+  // The functions of the same names, in manipulation.h and reduction.h.
+  Tensor reshape(const Shape& shape, SourceLine where = SourceLine()) const;
+  Tensor sum(const Axes& axes = {}, Flag keepdims = false, SourceLine where = SourceLine()) const;
+  Tensor prod(const Axes& axes = {}, Flag keepdims = false, SourceLine where = SourceLine()) const;
+  Tensor mean(const Axes& axes = {}, Flag keepdims = false, SourceLine where = SourceLine()) const;
+  Tensor var(const Axes& axes = {}, Flag keepdims = false, SourceLine where = SourceLine()) const;
+  Tensor var(const Axes& axes, detail::Real correction, Flag keepdims = false,
+             SourceLine where = SourceLine()) const;
+  Tensor std(const Axes& axes = {}, Flag keepdims = false, SourceLine where = SourceLine()) const;
+  Tensor std(const Axes& axes, detail::Real correction, Flag keepdims = false,
+             SourceLine where = SourceLine()) const;
+  Tensor max(const Axes& axes = {}, Flag keepdims = false, SourceLine where = SourceLine()) const;
+  Tensor min(const Axes& axes = {}, Flag keepdims = false, SourceLine where = SourceLine()) const;
+  Tensor argmax(const Axes& axes = {}, Flag keepdims = false,
+                SourceLine where = SourceLine()) const;
+  Tensor argmin(const Axes& axes = {}, Flag keepdims = false,
+                SourceLine where = SourceLine()) const;
+  Tensor any(const Axes& axes = {}, Flag keepdims = false, SourceLine where = SourceLine()) const;
+  Tensor all(const Axes& axes = {}, Flag keepdims = false, SourceLine where = SourceLine()) const;
 
   /// NumPy's basic indexing: `x[0]`, `x[{jit::ellipsis, jit::Slice{1, -1}}]`. It copies nothing.
   Tensor operator[](const Index& index) const { return at({index}); }
