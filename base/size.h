@@ -99,7 +99,8 @@ std::string to_string(const Size& size);
 std::string to_string(const Sizes& sizes);
 
 Size floor_div(const Size& a, const Size& b);
-/// The quotient and the rest of dividing polynomials: a is quotient * b + rest, whatever the values.
+/// The quotient and the rest of dividing polynomials: a is quotient * b + rest, whatever the
+/// values.
 std::pair<Size, Size> long_division(const Size& a, const Size& b);
 inline Size ceil_div(const Size& a, const Size& b) { return floor_div(a + b - 1, b); }
 /// `max(a, 0)`

@@ -63,6 +63,10 @@ class PlanBuilder {
   Plan::Buffer& add_buffer(mlir::Value tensor, ir::Layout layout) {
     buffers_.ids[tensor] = buffers_.add(ir::dtype_of(tensor), ir::shape_of(tensor));
     Plan::Buffer& buffer = plan_.buffers.back();
+    if (layout == ir::Layout::transposed) {
+      buffer.strides = ir::transposed_strides(buffer.shape);
+      return buffer;
+    }
     for (std::size_t axis = 0; layout != ir::Layout::dense && axis < buffer.shape.size(); ++axis) {
       const bool is_unit = (layout == ir::Layout::dense_rows && axis + 1 == buffer.shape.size()) ||
                            (layout == ir::Layout::dense_columns && axis + 2 == buffer.shape.size());

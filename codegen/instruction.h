@@ -17,8 +17,8 @@ enum class Prim : std::uint8_t {
   /// `immediate` is the access. Either operand may be absent: an i64 that is added to its offset,
   /// and a condition. Where that is false the value is zero, and no memory is touched.
   load,
-  iota,      ///< the i64 offset of the access `immediate`
-  convert,   ///< as in C; float to integer only within range; never to bool
+  iota,     ///< the i64 offset of the access `immediate`
+  convert,  ///< as in C; float to integer only within range; never to bool
   bitcast,
   add,  ///< integers wrap
   subtract,
@@ -64,7 +64,8 @@ enum class Prim : std::uint8_t {
 enum class LibraryFunction : std::uint8_t { JIT_LIBRARY_FUNCTIONS(JIT_ENUMERATOR) };
 #undef JIT_ENUMERATOR
 
-/// One step of a kernel's body, for one element. Operands are positions of earlier instructions, or -1.
+/// One step of a kernel's body, for one element. Operands are positions of earlier instructions, or
+/// -1.
 struct Instruction {
   Prim prim;
   DType dtype;

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/TypeSwitch.h>
 
+#include "base/errors.h"
 #include "codegen/addressing.h"
 #include "codegen/lower_matmul.h"
 #include "codegen/schedule.h"
@@ -52,6 +53,8 @@ class KernelLowerer {
     kernel_.is_epilogue = launch_.matmul.has_value();
     launch_.sizes = nest_.finish(kernel_);
     order_buffers();
+    if (launch_.buffers.size() + launch_.sizes.size() > kMaxKernelArguments)
+      bug("a kernel has over {} arguments", kMaxKernelArguments);
     if (kernel_.inner_loops > 0) store_once_what_does_not_vary();
 
     launch_.kind = launch_.matmul ? "contraction" : to_string(kernel_.kind);
@@ -111,20 +114,32 @@ class KernelLowerer {
     kernel_.stores.push_back({place.access, value.id, place.offset.id, place.condition.id});
   }
 
+  /// What does not vary along a row is read before it, and an empty row vouches for no index.
+  bool may_precede_empty_row(const Size& offset) {
+    const auto is_inner = [&](std::int64_t loop) {
+      return llvm::is_contained(op_.getInner(), loop);
+    };
+    return !nest_.count(true).constant() && llvm::none_of(ir::indices_in({offset}), is_inner);
+  }
+
+  void bound(Place& place, ir::ReadOp op, const Size& offset) {
+    const Sizes& shape = ir::shape_of(op.getSource());
+    const auto is_affine = [&](const Size& i) { return ir::as_affine(i, op_.getLoops().size()); };
+    // Behind a reshape, bounding each axis would bring back the quotients that have cancelled.
+    if (place.offset.id < 0 && !op.getPosition() && ir::is_dense(op.getSource()) &&
+        !llvm::all_of(op.getIndices(), is_affine)) {
+      return addressing_.bound(place, nest_.translate(offset), product(shape));
+    }
+    for (const auto& [index, size] : llvm::zip(op.getIndices(), ir::reach_of(op)))
+      addressing_.bound(place, nest_.translate(index), size);
+  }
+
   Value read(ir::ReadOp op) {
     const mlir::Value source = op.getSource();
     const Sizes& shape = ir::shape_of(source);
     const Size offset = buffers_.offset(source, op.getIndices());
     Place place = place_in(source, offset, false);
-    if (op.getOrZero() && place.offset.id < 0 && !op.getPosition() && ir::is_dense(source) &&
-        llvm::any_of(
-            op.getIndices(), [&](auto& i) { return !ir::as_affine(i, op_.getLoops().size()); })) {
-      // Behind a reshape, bounding each axis would bring back the quotients that have cancelled.
-      addressing_.bound(place, nest_.translate(offset), product(shape));
-    } else if (op.getOrZero()) {
-      for (std::size_t axis = 0; axis < shape.size(); ++axis)
-        addressing_.bound(place, nest_.translate(op.getIndices()[axis]), shape[axis]);
-    }
+    if (op.getOrZero() || may_precede_empty_row(offset)) bound(place, op, offset);
     if (const std::optional<std::uint32_t> axis = op.getAxis())
       addressing_.move(place, values_.at(op.getPosition()), shape[*axis],
                        buffers_.strides(source)[*axis]);

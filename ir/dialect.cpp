@@ -1,6 +1,7 @@
 #include "ir/dialect.h"
 
 #include "base/errors.h"
+#include "ir/index_map.h"
 #include "ir/plain_syntax.h"
 
 // clang-format off
@@ -22,8 +23,8 @@ llvm::hash_code jit::hash_value(const Sizes& sizes) {
 namespace jit::ir {
 namespace {
 
-constexpr std::array<llvm::StringLiteral, 4> kLayoutNames{"dense", "dense_rows", "strided",
-                                                          "dense_columns"};
+constexpr std::array<llvm::StringLiteral, 5> kLayoutNames{"dense", "dense_rows", "strided",
+                                                          "dense_columns", "transposed"};
 
 }  // namespace
 
@@ -152,6 +153,13 @@ bool is_dense(mlir::Value value) {
   return input_of(value).value_or(Input()).layout == Layout::dense;
 }
 
+std::optional<Sizes> known_strides(mlir::Value value) {
+  const Layout layout = input_of(value).value_or(Input()).layout;
+  if (layout == Layout::dense) return dense_strides(shape_of(value));
+  if (layout == Layout::transposed) return transposed_strides(shape_of(value));
+  return std::nullopt;
+}
+
 bool reduces_rows(ReduceOp op) {
   const Sizes& shape = shape_of(op.getSource());
   auto last = std::ssize(shape) - 1;
@@ -162,6 +170,7 @@ bool reduces_rows(ReduceOp op) {
 Sizes reach_of(mlir::Operation* op) {
   Sizes shape = shape_of(op->getOperand(0));
   if (auto gather = llvm::dyn_cast<GatherOp>(op)) shape[gather.getAxis()] = 1;
+  if (auto read = llvm::dyn_cast<ReadOp>(op); read && read.getAxis()) shape[*read.getAxis()] = 1;
   return shape;
 }
 

@@ -35,7 +35,13 @@ namespace jit::ir {
 inline constexpr int kFormatVersion = 2;
 
 /// How an input lies in memory. Strides that are not fixed here are run-time arguments.
-enum class Layout : std::uint8_t { dense, dense_rows, strided, dense_columns };
+enum class Layout : std::uint8_t {
+  dense,
+  dense_rows,  ///< the last stride is 1
+  strided,
+  dense_columns,  ///< the one before it is
+  transposed,     ///< dense, once the last two axes are swapped
+};
 
 /// What a graph knows of an input besides its type.
 struct Input {
@@ -77,11 +83,13 @@ mlir::Value reduce(mlir::OpBuilder& builder, mlir::Location location, MapKind ki
 /// An identity view, which gives the value an op of its own.
 mlir::Value copy(mlir::OpBuilder& builder, mlir::Location location, mlir::Value source);
 
-/// Whether the value is known to lie in row-major order: all do but strided inputs.
+/// Whether the value is known to lie in row-major order: all do but some inputs.
 bool is_dense(mlir::Value value);
+/// Nothing for an input whose strides are known only at run time.
+std::optional<Sizes> known_strides(mlir::Value value);
 /// Whether it reduces its operand's last axis that is longer than 1.
 bool reduces_rows(ReduceOp op);
-/// The shape that the indices of a view or a gather must stay within.
+/// The shape that the indices of a view, a gather or a read must stay within.
 Sizes reach_of(mlir::Operation* op);
 
 Sizes without_axes(const Sizes& shape, llvm::ArrayRef<std::int64_t> axes);

@@ -105,6 +105,14 @@ Sizes reshape_map(const Sizes& from, const Sizes& to) {
   return map;
 }
 
+Sizes transposed_strides(Sizes shape) {
+  if (shape.size() < 2) return dense_strides(shape);
+  std::swap(shape.end()[-1], shape.end()[-2]);
+  Sizes strides = dense_strides(shape);
+  std::swap(strides.end()[-1], strides.end()[-2]);
+  return strides;
+}
+
 Size offset_of(const Sizes& indices, const Sizes& strides) {
   Size offset = 0;
   for (std::size_t axis = 0; axis < indices.size(); ++axis)

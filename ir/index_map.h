@@ -36,6 +36,9 @@ Size simplify_within(const Size& expression, const Sizes& domain);
 /// The map of a reshape. Axes that it merges become quotients and remainders.
 Sizes reshape_map(const Sizes& from, const Sizes& to);
 
+/// Of a tensor that is dense once its last two axes are swapped.
+Sizes transposed_strides(Sizes shape);
+
 /// `indices[0] * strides[0] + ...`. Over a dense tensor, what a reshape did cancels.
 Size offset_of(const Sizes& indices, const Sizes& strides);
 

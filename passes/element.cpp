@@ -47,11 +47,13 @@ Element matrix(mlir::Value operand, const Sizes& loops, std::size_t rows, std::s
   for (const std::size_t loop : {rows, columns})
     indices.push_back(Size::index(static_cast<int>(loop)));
   const auto is_readable = [&](const Element& element) {
-    if (!ir::is_dense(element.tensor)) {
+    const std::optional<Sizes> strides = ir::known_strides(element.tensor);
+    if (!strides) {
       const auto is_affine = [&](const Size& index) { return ir::as_affine(index, loops.size()); };
       return !for_gpu && llvm::all_of(element.indices(), is_affine);
     }
-    const std::optional<ir::Affine> offset = ir::as_affine(element.offset(), loops.size());
+    const std::optional<ir::Affine> offset =
+        ir::as_affine(ir::offset_of(element.indices(), *strides), loops.size());
     return offset && (!for_gpu || ir::MatrixLayout(*offset, loops, rows, columns).suits_blas());
   };
 

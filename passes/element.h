@@ -11,7 +11,14 @@ namespace jit::passes {
 
 struct Nest {
   /// The kind of op that has given the kernel its loops.
-  enum class Anchor : std::uint8_t { none, row_reduction, column_reduction, prefix, scatter, matmul };
+  enum class Anchor : std::uint8_t {
+    none,
+    row_reduction,
+    column_reduction,
+    prefix,
+    scatter,
+    matmul
+  };
 
   /// Only ever appended to, so that indices stay valid.
   Sizes loops;

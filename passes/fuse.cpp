@@ -12,7 +12,7 @@ void insert_copies(ir::GraphOp graph, const Options& options) {
     const bool is_input = value.getDefiningOp() == nullptr;
     mlir::Operation* user = operand.getOwner();
     if (llvm::isa<ir::YieldOp>(user)) return is_input || !outputs.insert(value).second;
-    if (llvm::isa<ir::MatmulOp>(user)) return options.for_gpu && !ir::is_dense(value);
+    if (llvm::isa<ir::MatmulOp>(user)) return options.for_gpu && !ir::known_strides(value);
     return llvm::isa<ir::ScatterOp>(user) && operand.getOperandNumber() == 0 &&
            (is_input || !value.hasOneUse());
   };

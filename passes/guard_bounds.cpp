@@ -23,12 +23,8 @@ void guard_bounds(ir::GraphOp graph, const Options& /*options*/) {
                           unless_zero == 1 ? Sizes{size} : Sizes{size, unless_zero}, relation);
     };
     const auto require_within = [&](const Sizes& indices, const Sizes& shape) {
-      for (const auto& [index, size] : llvm::zip(indices, ir::reach_of(&op))) {
-        // What does not vary may be read before a loop that turns out to be empty.
-        const Size unless_zero = index.has_indices() ? product(shape) : 1;
-        for (const Size& condition : ir::bounds_conditions({index}, {size}, shape))
-          require(condition, Relation::nonnegative, unless_zero);
-      }
+      for (const Size& condition : ir::bounds_conditions(indices, ir::reach_of(&op), shape))
+        require(condition, Relation::nonnegative, product(shape));
     };
 
     const Sizes& shape = ir::shape_of(op.getResult(0));

@@ -44,9 +44,13 @@ std::optional<Mismatch> check_sizes(const Plan::Buffer& buffer, const Array& arr
                                         shape[axis], why),
                     .axis = axis};
   }
-  const bool fits = buffer.strides.empty()
-                        ? array.is_dense()
-                        : array.all_strides() == evaluate(buffer.strides, symbols);
+  const auto has_strides = [&](Extents strides) {
+    Array expected{array.dtype, shape};
+    expected.set_strides(std::move(strides));  // which forgets those that are never applied
+    return expected.strides == array.strides;
+  };
+  const bool fits =
+      buffer.strides.empty() ? array.is_dense() : has_strides(evaluate(buffer.strides, symbols));
   if (!fits) return Mismatch{"is laid out differently in memory"};
   return std::nullopt;
 }

@@ -51,9 +51,6 @@ std::variant<Binding, Mismatch> bind(const Plan& plan, std::span<const Array* co
 /// Checks no guard.
 Binding bind_symbols(const Plan& plan, std::span<const std::int64_t> symbols);
 
-/// The most words that a kernel takes.
-inline constexpr std::size_t kMaxKernelArguments = 512;
-
 /// Writes a launch's arguments, given each buffer's address or value, and returns their count.
 std::size_t pack_arguments(const Binding::Launch& launch, std::span<const std::uint64_t> buffers,
                            std::uint64_t* words);

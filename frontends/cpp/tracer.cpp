@@ -7,6 +7,7 @@
 #include "frontends/cpp/op.h"
 #include "frontends/cpp/promotion.h"
 #include "ir/graph.h"
+#include "ir/index_map.h"
 #include "runtime/os/mutex.h"
 
 namespace jit::detail {
@@ -28,6 +29,11 @@ ir::Layout layout_of(const runtime::Array* array) {
   if (array == nullptr || array->is_dense()) return ir::Layout::dense;
   const runtime::Extents& strides = array->strides;
   if (strides.back() == 1) return ir::Layout::dense_rows;
+  if (std::ranges::equal(strides,
+                         ir::transposed_strides({array->shape.begin(), array->shape.end()}), {},
+                         [](std::int64_t stride) { return Size(stride); })) {
+    return ir::Layout::transposed;
+  }
   return strides.size() > 1 && strides.end()[-2] == 1 ? ir::Layout::dense_columns
                                                       : ir::Layout::strided;
 }

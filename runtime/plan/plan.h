@@ -10,8 +10,9 @@
 
 namespace jit {
 
-/// `c[batch..., m, n] = sum over k of a[batch..., m, k] * b[batch..., k, n]`, on floats of one dtype.
-/// Half types accumulate in f32. `Number` is a Size in a Plan, and an integer once it is bound.
+/// `c[batch..., m, n] = sum over k of a[batch..., m, k] * b[batch..., k, n]`, on floats of one
+/// dtype. Half types accumulate in f32. `Number` is a Size in a Plan, and an integer once it is
+/// bound.
 template <class Number>
 struct Matmul {
   /// Strides are in elements. On the CPU they may be anything. On CUDA there is at most one batch
@@ -58,8 +59,8 @@ struct Plan {
     bool is_number = false;
     /// An input that holds the same values in every call.
     bool is_constant = false;
-    /// For an output, the first launch that writes it. For an input, the first launch that may write over
-    /// it: from then on it is dead, or is read only at the index being written.
+    /// For an output, the first launch that writes it. For an input, the first launch that may
+    /// write over it: from then on it is dead, or is read only at the index being written.
     int launch = 0;
   };
 
@@ -93,8 +94,9 @@ struct Plan {
   };
 
   struct Kernel {
-    /// On CUDA, a row of symbolic length gets more threads as it grows, and a block takes fewer rows:
-    /// `growth` times the product of these size arguments, as a power of two up to `most_size`.
+    /// On CUDA, a row of symbolic length gets more threads as it grows, and a block takes fewer
+    /// rows: `growth` times the product of these size arguments, as a power of two up to
+    /// `most_size`.
     struct Teams {
       std::vector<int> sizes{};
       double growth = 0;
@@ -116,11 +118,11 @@ struct Plan {
 
   /// Generated code that all of the CPU's matmuls share. routines.h says what each kind does.
   struct Routine {
-    enum class Kind : std::uint8_t { tile, dot, copy, gather, store };
+    enum class Kind : std::uint8_t { tile, dot, axpy, copy, gather, store };
 
     Kind kind = Kind::tile;
     DType dtype = float32;
-    /// Of a tile.
+    /// What a routine that multiplies takes at a time.
     int rows = 0;
     int columns = 0;
     int module = 0;
@@ -204,10 +206,13 @@ std::string encode(const Plan& plan);
 /// Trusts its input: check a checksum first.
 Plan decode_plan(std::string_view bytes);
 
-/// A CPU kernel runs over the elements or rows from `begin` to `end`. With `streaming` it may bypass the
-/// cache, and needs its outputs aligned to kBufferAlignment.
+/// A CPU kernel runs over the elements or rows from `begin` to `end`. With `streaming` it may
+/// bypass the cache, and needs its outputs aligned to kBufferAlignment.
 using CpuKernel = void (*)(const std::uint64_t* arguments, std::int64_t begin, std::int64_t end,
                            std::int64_t streaming);
+
+/// The most words that a kernel takes.
+inline constexpr std::size_t kMaxKernelArguments = 512;
 
 inline constexpr std::size_t kBufferAlignment = 64;
 

@@ -33,11 +33,10 @@ using TileRoutine = void (*)(std::byte* c, std::int64_t c_stride, const std::byt
                              std::int64_t k, std::int64_t count, std::int64_t adds,
                              const Lookahead* next);
 
-/// Sets or adds to each of `count` sums in c the product of `k` contiguous sums of a with as many
-/// contiguous elements of b.
-using DotRoutine = void (*)(std::byte* c, const std::byte* a, const std::byte* b,
-                            std::int64_t b_stride, std::int64_t k, std::int64_t count,
-                            std::int64_t adds);
+/// Adds `a[k] * b[k, count]` to c. Those two are contiguous sums, and b is lines of elements. For a
+/// `dot` routine the lines are its columns, and for an `axpy` routine its rows.
+using RowRoutine = void (*)(std::byte* c, const std::byte* a, const std::byte* b,
+                            std::int64_t b_stride, std::int64_t k, std::int64_t count);
 
 /// Widens `lines` of `length` elements into panels, and fills the last panel up with values that
 /// mean nothing.

@@ -51,7 +51,7 @@ std::string name_of(const Plan& plan, const Plan::Launch& launch) {
 }
 
 std::string name_of(const Plan::Routine& routine) {
-  constexpr std::array kinds{"tile", "dot", "copy", "gather", "store"};
+  constexpr std::array kinds{"tile", "dot", "axpy", "copy", "gather", "store"};
   const std::string name =
       fmt::format("{}_{}", kinds[static_cast<int>(routine.kind)], routine.dtype);
   return routine.rows == 0 ? name : fmt::format("{}_{}x{}", name, routine.rows, routine.columns);

@@ -129,6 +129,11 @@ TEST(Planner, AMatmulReadsViewsWhereTheyLie) {
   ASSERT_EQ(steps.kernels.size(), 1);
   EXPECT_EQ(steps.kernels[0].kind, "contraction");
 
+  const auto product = trace([](Tensor a, Tensor b) { return matmul(a, b); });
+  EXPECT_THAT(floats(product(ones({1, 3}), matrix_transpose(counting({2, 3})))),
+              ElementsAre(3, 12));
+  EXPECT_EQ(product.report().steps.launches, 1);
+
   const auto tall = trace([](Tensor x, Tensor w) { return matmul(x, w); });
   EXPECT_THAT(tall.compile(f32({"batch", "length", 8}), f32({8, 5}), Target(default_device()))
                   .dump(Stage::plan),

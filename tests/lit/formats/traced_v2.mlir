@@ -9,7 +9,7 @@
 // SECOND: <f4 (7,) [9.0, 10.0, 10.0, 13.0, 17.0, 22.0, 28.0]
 // THIRD: <f4 (3, 2) [2.0, -4.0, 3.0, 4.0, 10.0, 12.0]
 
-jit.graph "stored" version 2 symbols ["batch"] (%x: f32[s0, 2] {layout = "dense_columns", name = "x"}, %ids: i32[2] {name = "ids"}) {
+jit.graph "stored" version 2 symbols ["batch"] (%x: f32[s0, 2] {layout = "dense_columns", name = "x"}, %ids: i32[2] {layout = "transposed", name = "ids"}) {
   jit.guard nonnegative s0 - 2 unless s0
   %0 = jit.position %ids within [s0] : i32[2] -> i64[2]
   %1 = jit.view %0[d0] : i64[2] -> i64[2, 2]

@@ -2,7 +2,7 @@
 
 // CHECK: jit.guard nonnegative -s0 + s1 unless s0
 // CHECK-NEXT: jit.view %arg1[d0]
-// CHECK-NEXT: jit.guard nonnegative s1 - 4{{$}}
+// CHECK-NEXT: jit.guard nonnegative s1 - 4 unless s0
 // CHECK-NEXT: jit.view %arg1[3]
 // CHECK-NEXT: jit.guard zero 2 * s0 - s1
 // CHECK-NEXT: jit.reshape
