@@ -12,10 +12,14 @@ namespace {
 // Compile time, in instructions: what a kernel costs by existing, and what repays one more unit.
 constexpr std::size_t kKernelOverhead = 40;
 constexpr std::size_t kSmallestUnit = 150;
-constexpr std::size_t kRoutineCost = 100;
 
 std::size_t compile_cost(const NamedKernel& named) {
   return named.kernel.body.size() + kKernelOverhead;
+}
+
+std::size_t routine_cost(const Plan::Routine& routine) {
+  using Kind = Plan::Routine::Kind;
+  return routine.kind == Kind::copy || routine.kind == Kind::store ? 80 : 160;
 }
 
 }  // namespace
@@ -29,8 +33,9 @@ std::vector<std::unique_ptr<Unit>> emit_units(const Generator& generator,
                                               std::span<const NamedKernel> kernels, int threads,
                                               std::span<const Plan::Routine> routines) {
   // The kernels, then the routines.
-  std::vector<std::size_t> costs(kernels.size() + routines.size(), kRoutineCost);
-  std::ranges::transform(kernels, costs.begin(), compile_cost);
+  std::vector<std::size_t> costs(kernels.size() + routines.size());
+  std::ranges::transform(routines, std::ranges::transform(kernels, costs.begin(), compile_cost).out,
+                         routine_cost);
   const std::size_t total = std::reduce(costs.begin(), costs.end());
   const std::size_t count = std::clamp<std::size_t>(total / kSmallestUnit, 1, threads);
 

@@ -22,13 +22,8 @@ namespace {
 constexpr std::size_t kMapFrom = std::size_t{256} << 10;
 
 struct CpuCode final : Code {
-  struct Kernel {
-    CpuKernel function;
-    std::int64_t granule;
-  };
-
   std::deque<Image> images;
-  std::vector<Kernel> kernels;
+  std::vector<LoadedKernel> kernels;
   std::optional<Matmuls> matmuls;
 };
 
@@ -41,7 +36,7 @@ bool should_stream(const Binding::Launch& launch, const std::uint64_t* arguments
   });
 }
 
-void run_launch(const CpuCode::Kernel& kernel, const Binding::Launch& launch,
+void run_launch(const LoadedKernel& kernel, const Binding::Launch& launch,
                 const std::uint64_t* arguments) {
   const bool streaming = should_stream(launch, arguments);
   const auto run_range = [&](std::int64_t begin, std::int64_t end) {
@@ -111,7 +106,7 @@ class CpuBackend final : public Backend, Pool::Source {
       pack_arguments(launch, step.buffers, arguments.data());
       const int kernel = launch.plan->kernel;
       if (launch.matmul) {
-        const CpuKernel epilogue = kernel < 0 ? nullptr : code.kernels[kernel].function;
+        const LoadedKernel epilogue = kernel < 0 ? LoadedKernel() : code.kernels[kernel];
         code.matmuls->run(launch, step.buffers, epilogue, arguments.data());
       } else {
         run_launch(code.kernels[kernel], launch, arguments.data());

@@ -6,6 +6,11 @@
 
 namespace jit::runtime::cpu {
 
+struct LoadedKernel {
+  CpuKernel function = nullptr;
+  std::int64_t granule = 1;
+};
+
 /// A module in executable memory. Loading is a copy and the filling of its table of imports.
 class Image {
  public:

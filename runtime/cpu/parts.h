@@ -9,6 +9,7 @@ namespace jit::runtime::cpu {
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
+constexpr std::int64_t round_down(std::int64_t a, std::int64_t b) { return a - a % b; }
 
 struct Span {
   std::int64_t size() const { return end - begin; }

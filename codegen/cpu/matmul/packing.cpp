@@ -72,6 +72,14 @@ void RoutineBuilder::emit_gather() {
       const auto part = [&](int i) {
         return load(routine_.dtype, side, at(sources[i], line, number(element_bytes_)));
       };
+      // Each pass also fetches two cache lines of the next group, which is as much as it takes.
+      llvm::Value* turn =
+          ir_.CreateAnd(ir_.CreateShl(ir_.CreateUDiv(line, number(side)), 1), lanes - 1);
+      llvm::Value* ahead = at(at(at(sources[0], number(lanes), from_step), turn, from_step), line,
+                              number(element_bytes_));
+      prefetch(ahead, true);
+      prefetch(ir_.CreatePtrAdd(ahead, from_step), true);
+
       Values rows;
       for (int i = 0; i < side; ++i)
         rows.push_back(widen(llvm::concatenateVectors(ir_, {part(i), part(i + side)})));

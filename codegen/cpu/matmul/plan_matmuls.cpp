@@ -11,9 +11,11 @@ namespace {
 
 using Kind = Plan::Routine::Kind;
 
-// Eight sums in flight keep two FMA units busy. Other tiles than the main one have that many.
-constexpr int kSumsInFlight = 8;
+// Eight sums in flight keep two FMA units busy.
 constexpr int kShortTileRows = 4;
+constexpr int kDotsAtOnce = 4;
+// As many streams as a processor follows well, and as ways in its first-level cache.
+constexpr int kAxpysAtOnce = 8;
 // From here on, the main tile's idle rows at the end waste less than 2%.
 constexpr std::int64_t kManyRows = 256;
 
@@ -52,8 +54,8 @@ class Needs {
     if (is_half(dtype_) || a.along != 1) add_packing(a.along);
     if (is_half(dtype_) || may(k, [](std::int64_t size) { return size >= kShortestSplitSum; }))
       routines_.insert({Kind::store, dtype_});
-    if (may_be_one(m) && may_be_one(b.along)) add_dots(n);
-    if (m == 1 && b.along == 1) return;
+    if (may_be_one(m)) add_rows(n, b);
+    if (m == 1 && (b.along == 1 || b.across == 1)) return;
     add_packing(b.across);
     add_tiles(m, n);
   }
@@ -63,10 +65,14 @@ class Needs {
     if (step != 1) routines_.insert({Kind::gather, dtype_});
   }
 
-  void add_dots(const Size& n) {
+  void add_rows(const Size& n, const Side& b) {
     const int lanes = registers_.lanes(sum_);
-    if (n != 1) routines_.insert({Kind::dot, dtype_, kSumsInFlight / 2, 2 * lanes});
-    if (may_be_one(n)) routines_.insert({Kind::dot, dtype_, 1, 4 * lanes});
+    if (may_be_one(b.along)) {
+      if (n != 1) routines_.insert({Kind::dot, dtype_, kDotsAtOnce, 2 * lanes});
+      if (may_be_one(n)) routines_.insert({Kind::dot, dtype_, 1, kDotsAtOnce * lanes});
+    }
+    if (b.along != 1 && may_be_one(b.across))
+      routines_.insert({Kind::axpy, dtype_, kAxpysAtOnce, lanes});
   }
 
   void add_tiles(const Size& m, const Size& n) {
@@ -86,8 +92,6 @@ class Needs {
       };
       if (may(m, ends_short)) add_tile(kShortTileRows, panel);
     }
-    if (may_be_one(m) && may(n, [&](std::int64_t size) { return size >= kSumsInFlight * lanes; }))
-      add_tile(1, kSumsInFlight * lanes);
 
     // A known edge gets a tile that fits it. Any other is padded to whole vectors.
     if (const std::optional<std::int64_t> columns = n.constant()) {
@@ -145,7 +149,7 @@ void plan_matmuls(Plan& plan, const Registers& registers) {
     const Matmul<Size>& matmul = *launch.matmul;
     Needs(registers, matmul.dtype, routines).add(matmul);
     // A matrix that meets one vector is read once, as it lies.
-    if (matmul.n == 1 || (matmul.m == 1 && matmul.b.row_stride == 1)) continue;
+    if (matmul.m == 1 || matmul.n == 1) continue;
     launch.packed_b = prepare(packing_of(plan, matmul, true));
     if (is_half(matmul.dtype) || matmul.a.column_stride != 1)
       launch.packed_a = prepare(packing_of(plan, matmul, false));

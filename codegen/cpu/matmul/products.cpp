@@ -27,7 +27,6 @@ void RoutineBuilder::emit_tile() {
                                  "b_panel_stride", "rows", "k", "count", "adds", "*next");
   // The last vector of a narrow tile may be short.
   const auto lanes_from = [&](int column) { return std::min(lanes_, routine_.columns - column); };
-  const int panels = std::max(routine_.columns / panel_, 1);
   const Values a_rows = lines_from(a, a_stride, number(0), routine_.rows, rows);
   const Values c_rows = lines_from(c, c_stride, number(0), routine_.rows, rows);
 
@@ -44,13 +43,12 @@ void RoutineBuilder::emit_tile() {
     }
     look_ahead(next, tile);
 
-    llvm::Value* b_tile = at(b, ir_.CreateMul(tile, number(panels)), b_panel_stride);
+    llvm::Value* b_tile = at(b, tile, b_panel_stride);
     const Values sums = loop(ir_, "k", up_to(k), zeros, [&](llvm::Value* i, Values carried) {
       Values b_row;
-      for (int column = 0; column < routine_.columns; column += lanes_) {
-        llvm::Value* panel = at(at(b_tile, number(column / panel_), b_panel_stride), i, b_step);
-        b_row.push_back(load(sum_, lanes_from(column), at(panel, column % panel_ * sum_bytes_)));
-      }
+      llvm::Value* first = at(b_tile, i, b_step);
+      for (int column = 0; column < routine_.columns; column += lanes_)
+        b_row.push_back(load(sum_, lanes_from(column), at(first, column * sum_bytes_)));
       auto* sum = carried.begin();
       for (llvm::Value* a_row : a_rows) {
         llvm::Value* x = load(sum_, 1, at(a_row, i, a_step));
@@ -61,14 +59,13 @@ void RoutineBuilder::emit_tile() {
       }
       return carried;
     });
-    accumulate(sums, outputs, adds);
+    accumulate(sums, outputs, ir_.CreateIsNotNull(adds));
   });
 }
 
 /// Here the vectors run along k, for a matrix that lies that way and meets only one vector.
 void RoutineBuilder::emit_dot() {
-  const auto [c, a, b, b_stride, k, count, adds] =
-      parameters("*c", "*a", "*b", "b_stride", "k", "count", "adds");
+  const auto [c, a, b, b_stride, k, count] = parameters("*c", "*a", "*b", "b_stride", "k", "count");
   const int lanes = routine_.columns;
 
   loop(ir_, "dots", up_to(count, routine_.rows), [&](llvm::Value* first) {
@@ -89,8 +86,40 @@ void RoutineBuilder::emit_dot() {
       total->setHasAllowReassoc(true);
       sum = total;
     }
-    accumulate(sums, lines_from(c, number(sum_bytes_), first, routine_.rows, count), adds);
+    accumulate(sums, lines_from(c, number(sum_bytes_), first, routine_.rows, count), ir_.getTrue());
   });
+}
+
+/// A few elements of a stay in registers while as many rows of b stream past.
+void RoutineBuilder::emit_axpy() {
+  const auto [c, a, b, b_stride, k, count] = parameters("*c", "*a", "*b", "b_stride", "k", "count");
+  const int lanes = routine_.columns;
+
+  const auto add_rows = [&](llvm::Value* first, llvm::Value* end, int rows) {
+    loop(ir_, "rows", {first, end, rows}, [&](llvm::Value* row) {
+      Values scales;
+      Values lines;
+      for (int i = 0; i < rows; ++i) {
+        llvm::Value* scale = load(sum_, 1, at(at(a, row, number(sum_bytes_)), i * sum_bytes_));
+        scales.push_back(ir_.CreateVectorSplat(lanes, scale));
+        lines.push_back(i == 0 ? at(b, row, b_stride) : ir_.CreatePtrAdd(lines.back(), b_stride));
+      }
+      whole_then_rest(count, lanes, {}, [&](llvm::Value* j, llvm::Value* rest, const Values& none) {
+        llvm::Value* sum = nullptr;
+        for (const auto [scale, line] : llvm::zip(scales, lines)) {
+          llvm::Value* y =
+              widen(load(routine_.dtype, lanes, at(line, j, number(element_bytes_)), rest));
+          sum = sum == nullptr ? ir_.CreateFMul(scale, y) : multiply_add(scale, y, sum);
+        }
+        llvm::Value* address = at(c, j, number(sum_bytes_));
+        store(sum_, ir_.CreateFAdd(load(sum_, lanes, address, rest), sum), address, rest);
+        return none;
+      });
+    });
+  };
+  llvm::Value* whole = ir_.CreateAnd(k, number(-routine_.rows));
+  add_rows(number(0), whole, routine_.rows);
+  add_rows(whole, k, 1);
 }
 
 }  // namespace jit::codegen::cpu

@@ -119,7 +119,7 @@ llvm::Value* RoutineBuilder::multiply_add(llvm::Value* a, llvm::Value* b, llvm::
 }
 
 void RoutineBuilder::accumulate(const Values& sums, const Values& addresses, llvm::Value* adds) {
-  const Values totals = when(ir_, "add", ir_.CreateIsNotNull(adds), Odds::likely, sums, [&] {
+  const Values totals = when(ir_, "add", adds, Odds::likely, sums, [&] {
     Values added;
     for (const auto [sum, address] : llvm::zip(sums, addresses))
       added.push_back(ir_.CreateFAdd(sum, load(sum_, lanes_of(sum), address)));
@@ -146,6 +146,7 @@ void emit_routine(const Plan::Routine& routine, const Machine& machine, const Re
   switch (routine.kind) {
     case Plan::Routine::Kind::tile: builder.emit_tile(); break;
     case Plan::Routine::Kind::dot: builder.emit_dot(); break;
+    case Plan::Routine::Kind::axpy: builder.emit_axpy(); break;
     case Plan::Routine::Kind::copy: builder.emit_copy(); break;
     case Plan::Routine::Kind::gather: builder.emit_gather(); break;
     case Plan::Routine::Kind::store: builder.emit_store(); break;

@@ -15,6 +15,7 @@ class RoutineBuilder {
   // products.cpp
   void emit_tile();
   void emit_dot();
+  void emit_axpy();
 
   // packing.cpp
   void emit_copy();

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 #include <limits>
+#include <optional>
 
 namespace jit::runtime::cpu {
 namespace {
@@ -13,147 +14,164 @@ std::int64_t knob(const char* name, std::int64_t value) {
   return text ? std::atoll(text) : value;
 }
 
-// A block of b stays in the second-level cache, and a tile's rows of a in the first.
+// A block of b stays in the second-level cache, and a strip of a in the first.
 const std::int64_t kBlockBytes = knob("BB", 256) << 10;
 const std::int64_t kDepthBytes = knob("DB", 2048);
-const std::int64_t kDotDepth = knob("DD", 4096);
 const std::int64_t kMostPanels = knob("MP", 256);
 // So small a matrix stays in the first-level cache as it lies.
 const std::int64_t kSmallBytes = knob("SB", 16) << 10;
+// Of each row of a, for one tile to fetch. Once under way, the processor keeps ahead by itself.
+const std::int64_t kMostLookahead = knob("LA", 256);
 
-// One strip of rows reads b once, and so as it lies: a few long rows at a time.
-const std::int64_t kStreamedRows = knob("SR", 6);
-const std::int64_t kStreamedDepth = knob("SD", 8);
 // A few strips would wait for b as long as they work on it, so they fetch the next block meanwhile.
 const std::int64_t kThinRows = knob("TR", 128);
 const std::int64_t kThinDepth = knob("TD", 64);
 const std::int64_t kThinBlockBytes = knob("TB", 128) << 10;
-const std::int64_t kMostLookahead = knob("LA", 256);
+// One strip reads b once, and so as it lies: a few long rows at a time.
+const std::int64_t kStreamedDepth = knob("SD", 8);
+// For a single row, the block of a or of c that stays in cache.
+const std::int64_t kRowBlock = knob("RB", 4096);
 
 // Splitting k pays where c is too small to share out. It also adds a level to a very long sum.
 constexpr std::int64_t kMostSplitSums = 16 << 10;
 constexpr std::int64_t kMostPartialSums = 256 << 10;
 constexpr std::int64_t kMostSplits = 256;
+constexpr std::int64_t kLeastSplitWork = 32 << 10;
+
+// Parts end where a vector of the epilogue does, if it is no longer than this.
+constexpr std::int64_t kWidestUnit = 128;
+// A task of half types keeps its sums aside, and is about square.
+constexpr std::int64_t kStagedRows = 256;
 
 // What a task costs beyond its multiply-adds: as many more rows for fetching b, and columns for a.
 const double kPackingCost = knob("PC", 12);
 const double kReadingCost = knob("RC", 4);
+const double kLineCost = knob("LC", 256);
 const double kTaskCost = knob("TC", 8192);
 // A thread that starts late or runs slowly holds up the rest by about this much of a task.
 const double kLateness = knob("LT", 25) / 100.0;
 
-void choose_method(const Product& product, const Routines& routines, Blocking& blocking) {
-  const auto& [batches, m, n, k, a, b, packed_a, packed_b] = product;
-  const bool widens = is_half(routines.dtype);
-  const bool a_is_strided = a.column_stride != routines.element_bytes;
-  if (blocking.uses_dots) {
-    blocking.depth = kDotDepth;
-    blocking.packs_a = widens || a_is_strided;
-    blocking.width = round_up(n, routines.panel);
-    return;
-  }
+std::optional<Blocking> by_rows(const Product& product, const Routines& routines) {
+  const Source& b = product.b;
+  const bool has_columns = b.row_stride == routines.element_bytes;
+  if (product.m > 1 || (!has_columns && b.column_stride != routines.element_bytes)) return {};
+  const RowRoutine dots = product.n == 1 ? routines.single_dot : routines.dots;
+  return Blocking{
+      .row_routine = has_columns ? dots : routines.axpys,
+      .line_stride = has_columns ? b.column_stride : b.row_stride,
+      .depth = has_columns ? kRowBlock : kShortestSplitSum / 2,
+      .packs_a = is_half(routines.dtype) || product.a.column_stride != routines.element_bytes,
+      .width = kRowBlock};
+}
 
-  const auto is_small = [&](std::int64_t stride) { return std::abs(stride) <= kSmallBytes / k; };
+Blocking by_tiles(const Product& product, const Routines& routines) {
+  const auto& [batches, m, n, k, a, b, packed_a, packed_b, granule] = product;
+  const auto is_small = [&](std::int64_t stride) {
+    return k <= kSmallBytes && k * std::abs(stride) <= kSmallBytes;
+  };
+  const bool widens = is_half(routines.dtype);
+  const bool a_has_rows = a.column_stride == routines.element_bytes;
   const bool b_has_rows = b.column_stride == routines.element_bytes;
   const bool b_is_compact =
       is_small(b.row_stride) || std::abs(b.row_stride) <= 2 * routines.panel_bytes;
-  const bool b_lies_well = b_has_rows && b_is_compact;
+
+  Blocking blocking{.row_unit = routines.tile_for(m, std::min(n, routines.panel)).rows};
   const bool is_thin = packed_b == nullptr && b_has_rows && !b_is_compact && m <= kThinRows;
-  const bool streams = is_thin && m <= kStreamedRows;
+  const bool streams = is_thin && m <= blocking.row_unit;
   blocking.depth = streams ? kStreamedDepth : is_thin ? kThinDepth : block_depth(k, routines);
-  blocking.packs_b = packed_b == nullptr && (widens || !(streams || b_lies_well));
-  blocking.fetches_b = is_thin && (!streams || knob("SF", 0));
+  blocking.fetches_b = is_thin && !streams;
+  blocking.packs_b = packed_b == nullptr && (widens || !b_has_rows || !(streams || b_is_compact));
   const bool a_is_reread = n > 2 * routines.panel && !is_small(a.column_stride);
-  blocking.packs_a = packed_a == nullptr && (widens || (a_is_strided && a_is_reread));
+  blocking.packs_a = packed_a == nullptr && (widens || (!a_has_rows && a_is_reread));
 
   const std::int64_t depth = std::min(k, blocking.depth);
   const std::int64_t panels =
       (is_thin ? kThinBlockBytes : kBlockBytes) / (depth * routines.panel_bytes);
-  blocking.width =
-      std::min(panels, kMostPanels) * routines.panel / blocking.column_unit * blocking.column_unit;
-  if (!a_is_strided || blocking.packs_a) {
-    const std::int64_t tiles = divide_up(std::min(n, blocking.width), routines.panel);
+  blocking.width = std::min(panels, kMostPanels) * routines.panel;
+  if (m > blocking.row_unit && (a_has_rows || blocking.packs_a)) {
+    const std::int64_t tiles = routines.whole_panels(routines.padded(std::min(n, blocking.width)));
     blocking.a_lookahead = std::min(divide_up(depth * routines.sum_bytes, tiles), kMostLookahead);
   }
+  return blocking;
 }
 
-std::int64_t choose_splits(const Product& product, const Routines& routines, std::int64_t depth) {
-  if (product.k < kShortestSplitSum) return 1;
-  const std::int64_t sums = product.batches * product.m * round_up(product.n, routines.panel);
-  if (sums > kMostSplitSums) return 1;
+std::int64_t count_splits(const Product& product, const Routines& routines, std::int64_t depth) {
+  const std::int64_t sums = product.batches * product.m * routines.padded(product.n);
+  if (product.k < kShortestSplitSum || sums > kMostSplitSums) return 1;
+  const std::int64_t work = product.m * product.n * product.k;
   return std::bit_floor<std::uint64_t>(
       std::min({2 * product.k / kShortestSplitSum, divide_up(product.k, depth),
-                kMostPartialSums / sums, kMostSplits}));
+                divide_up(work, kLeastSplitWork), kMostPartialSums / sums, kMostSplits}));
 }
 
-/// Finds the fewest parts that fit the scratch memory, and then the quickest cut that has no fewer.
-void choose_parts(const Product& product, const Routines& routines, int threads,
-                  Blocking& blocking) {
-  const std::int64_t row_units = divide_up(product.m, blocking.row_unit);
-  const std::int64_t column_units = divide_up(product.n, blocking.column_unit);
-
+/// The fewest parts whose tasks fit the caches and the scratch memory.
+void cut_to_fit(const Product& product, const Routines& routines, Blocking& blocking) {
   // A packed block of a should serve several blocks of b. Otherwise one is a task's worth.
-  const std::int64_t row_bytes_limit =
-      is_half(routines.dtype)
-          ? kScratchForSums / std::min<std::int64_t>(512, row_units * blocking.row_unit)
-          : std::numeric_limits<std::int64_t>::max();
-  const std::int64_t most_columns =
-      std::min(blocking.packs_a && product.m > kStreamedRows ? column_units * blocking.column_unit
-                                                             : blocking.width,
-               row_bytes_limit / routines.sum_bytes);
-  const std::int64_t most_column_units =
-      std::min(column_units, most_columns / blocking.column_unit);
-  const std::int64_t staged_bytes =
-      is_half(routines.dtype) ? most_column_units * blocking.column_unit * routines.sum_bytes
-                              : routines.panel_bytes;
-  std::int64_t most_rows = kScratchForSums / staged_bytes;
-  if (blocking.packs_a) {
-    most_rows = std::min(most_rows,
-                         kScratchForA / routines.row_stride(std::min(product.k, blocking.depth)));
+  const bool shares_a = blocking.packs_a && product.m > blocking.row_unit;
+  std::int64_t columns =
+      routines.padded(shares_a ? product.n : std::min(product.n, blocking.width));
+  std::int64_t staged_bytes = routines.panel_bytes;
+  if (is_half(routines.dtype)) {
+    const std::int64_t rows = std::min(round_up(product.m, blocking.row_unit), kStagedRows);
+    columns = std::min(
+        columns, round_down(kScratchForSums / (rows * routines.sum_bytes), blocking.column_unit));
+    staged_bytes = columns * routines.sum_bytes;
   }
-  const std::int64_t fewest_rows = divide_up(row_units, most_rows / blocking.row_unit);
-  const std::int64_t fewest_columns = divide_up(column_units, most_column_units);
-  blocking.row_parts = fewest_rows;
-  blocking.column_parts = fewest_columns;
-  if (threads == 1) return;
+  if (columns < product.n) blocking.column_parts = divide_up(product.n, columns);
+  if (product.m <= blocking.row_unit) return;
 
+  std::int64_t rows = kScratchForSums / staged_bytes;
+  if (blocking.packs_a)
+    rows = std::min(rows, kScratchForA / routines.row_stride(std::min(product.k, blocking.depth)));
+  if (rows < product.m)
+    blocking.row_parts = divide_up(product.m, round_down(rows, blocking.row_unit));
+}
+
+/// Cuts further, as long as evening out the threads gains more than the repeated packing costs.
+void cut_to_share(const Product& product, const Routines& routines, int threads,
+                  Blocking& blocking) {
+  const std::int64_t strips = divide_up(product.m, blocking.row_unit);
+  const std::int64_t groups = divide_up(product.n, blocking.column_unit);
   const std::int64_t copies = product.batches * blocking.splits;
   const double k = static_cast<double>(product.k) / static_cast<double>(blocking.splits);
+
   double best = std::numeric_limits<double>::infinity();
   const auto consider = [&](std::int64_t row_parts, std::int64_t column_parts) {
-    const double rows = divide_up(row_units, row_parts) * blocking.row_unit;
-    const double columns = divide_up(column_units, column_parts) * blocking.column_unit;
-    const double task =
-        k * (rows * columns + columns * (blocking.packs_b ? kPackingCost : kReadingCost) +
-             rows * (blocking.packs_a ? kPackingCost : kReadingCost));
+    const double rows = divide_up(strips, row_parts) * blocking.row_unit;
+    const double columns = divide_up(groups, column_parts) * blocking.column_unit;
+    const double fetching = columns * (blocking.packs_b ? kPackingCost : kReadingCost) +
+                            rows * (blocking.packs_a ? kPackingCost : kReadingCost) + kLineCost;
     const double rounds = divide_up(copies * row_parts * column_parts, threads);
-    const double cost = (rounds + kLateness) * (task + kTaskCost);
+    const double cost = (rounds + kLateness) * (k * (rows * columns + fetching) + kTaskCost);
     if (cost >= best) return;
     best = cost;
     blocking.row_parts = row_parts;
     blocking.column_parts = column_parts;
   };
-  const std::int64_t most_row_parts = std::min(row_units, fewest_rows + 4 * threads);
-  for (std::int64_t row_parts = fewest_rows; row_parts <= most_row_parts; ++row_parts) {
-    const std::int64_t rounds = divide_up(copies * row_parts * fewest_columns, threads);
+  const std::int64_t fewest_column_parts = blocking.column_parts;
+  const std::int64_t most_row_parts = std::min(strips, blocking.row_parts + 2 * threads);
+  for (std::int64_t row_parts = blocking.row_parts; row_parts <= most_row_parts; ++row_parts) {
+    // The columns fill up the rounds, in each of which every thread has one task.
+    const std::int64_t rounds = divide_up(copies * row_parts * fewest_column_parts, threads);
     for (const int finer : {1, 2, 4})
-      consider(row_parts, std::min(column_units, finer * rounds * threads / (copies * row_parts)));
+      consider(row_parts, std::min(groups, finer * rounds * threads / (copies * row_parts)));
   }
 }
 
 }  // namespace
 
 Blocking choose_blocking(const Product& product, const Routines& routines, int threads) {
-  Blocking blocking{.uses_dots = uses_dots(product, routines), .column_unit = routines.panel};
-  if (!blocking.uses_dots) {
-    const Tile* row_tile = routines.row_tile();
-    if (product.m == 1 && row_tile != nullptr) blocking.column_unit = row_tile->columns;
-    if (product.m > 1)
-      blocking.row_unit = routines.tile_for(product.m, std::min(product.n, routines.panel)).rows;
+  const std::optional<Blocking> rows = by_rows(product, routines);
+  Blocking blocking = rows ? *rows : by_tiles(product, routines);
+  blocking.column_unit = routines.panel;
+  if (product.granule > routines.panel &&
+      product.granule <= std::min({blocking.width, product.n / 8, kWidestUnit})) {
+    blocking.column_unit = routines.padded(product.granule);
+    blocking.width = round_down(blocking.width, blocking.column_unit);
   }
-  choose_method(product, routines, blocking);
-  blocking.splits = choose_splits(product, routines, blocking.depth);
-  choose_parts(product, routines, threads, blocking);
+  blocking.splits = count_splits(product, routines, blocking.depth);
+  cut_to_fit(product, routines, blocking);
+  if (threads > 1) cut_to_share(product, routines, threads, blocking);
   return blocking;
 }
 

@@ -6,8 +6,8 @@ namespace jit::runtime::cpu {
 
 /// Each thread's scratch memory holds a block of b, a block of a, and sums that are not yet in c.
 inline constexpr std::int64_t kScratchForB = 384 << 10;
-inline constexpr std::int64_t kScratchForA = 640 << 10;
-inline constexpr std::int64_t kScratchForSums = 1024 << 10;
+inline constexpr std::int64_t kScratchForA = 1152 << 10;
+inline constexpr std::int64_t kScratchForSums = 512 << 10;
 inline constexpr std::int64_t kScratchBytes = kScratchForB + kScratchForA + kScratchForSums;
 
 /// The products of one launch. A single column has been transposed into a single row.
@@ -21,18 +21,18 @@ struct Product {
   /// What stands in for a constant.
   const Packed* packed_a = nullptr;
   const Packed* packed_b = nullptr;
+  /// The epilogue is quickest on multiples of this.
+  std::int64_t granule = 1;
 };
-
-/// Whether it is one row times a matrix that lies along k. Tiles would need that transposed.
-inline bool uses_dots(const Product& product, const Routines& routines) {
-  return product.m == 1 && product.b.row_stride == routines.element_bytes;
-}
 
 /// How a product is cut up. A task is one part of the rows by one part of the columns, over one
 /// split of k, in one batch. Tasks share nothing, so threads never wait for each other.
 struct Blocking {
   // These fix the order of each sum, so they do not depend on the threads.
-  bool uses_dots = false;
+
+  /// For a single row whose b lies well, what takes the place of tiles, and its stride.
+  RowRoutine row_routine = nullptr;
+  std::int64_t line_stride = 0;
   /// The stretch of k that is summed in registers.
   std::int64_t depth = 0;
   /// Splits have sums of their own, which are added up at the end.
@@ -46,7 +46,7 @@ struct Blocking {
   std::int64_t a_lookahead = 0;
   /// The columns of one block of b.
   std::int64_t width = 0;
-  /// Parts are multiples of these, but for the last.
+  /// Parts are multiples of these, but for the last: a strip of rows, and a panel or a few.
   std::int64_t row_unit = 1;
   std::int64_t column_unit = 1;
   std::int64_t row_parts = 1;

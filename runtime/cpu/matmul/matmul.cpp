@@ -90,7 +90,7 @@ void finish_splits(const Job& job, Epilogue epilogue) {
   const DefaultFloatMode mode;
   const Routines& routines = job.routines;
   const std::int64_t rows = job.product.batches * job.product.m;
-  const std::int64_t width = round_up(job.product.n, routines.panel);
+  const std::int64_t width = routines.padded(job.product.n);
   (routines.dtype == float64 ? add_splits<double> : add_splits<float>)(job.partial_sums,
                                                                        job.blocking.splits,
                                                                        rows * width);
@@ -110,19 +110,20 @@ void run_job(Job& job, std::span<const BatchCounter::Axis> axes, int threads,
 
   // Few sizes, so that launches share the pool's blocks.
   const std::shared_ptr<Backend> backend = backend_for(Device::cpu());
-  const Storage scratch(backend, std::bit_ceil<unsigned>(threads) * kScratchBytes);
+  std::optional<Storage> scratch;
+  if (job.needs_scratch())
+    scratch.emplace(backend, std::bit_ceil<unsigned>(threads) * kScratchBytes);
   std::optional<Storage> partial_sums;
   if (blocking.splits > 1) {
     partial_sums.emplace(backend, blocking.splits * product.batches * product.m *
-                                      round_up(product.n, job.routines.panel) *
-                                      job.routines.sum_bytes);
+                                      job.routines.padded(product.n) * job.routines.sum_bytes);
     job.partial_sums = partial_sums->address();
   }
 
   const std::int64_t chunks = threads == 1 ? 1 : std::min(tasks, threads * kMaxChunksPerThread);
   parallel_for(threads, chunks, [&](std::int64_t chunk, int thread) {
     run_tasks(job, axes, part_of(tasks, 1, chunk, chunks),
-              scratch.address() + thread * kScratchBytes, epilogue);
+              scratch ? scratch->address() + thread * kScratchBytes : nullptr, epilogue);
   });
   if (partial_sums) finish_splits(job, epilogue);
 }
@@ -151,11 +152,11 @@ Matmuls::Matmuls(const Plan& plan, const std::deque<Image>& images,
 }
 
 void Matmuls::run(const Binding::Launch& launch, std::span<const std::uint64_t> buffers,
-                  CpuKernel epilogue, const std::uint64_t* arguments) const {
+                  const LoadedKernel& epilogue, const std::uint64_t* arguments) const {
   const Matmul<std::int64_t>& matmul = *launch.matmul;
   auto* c = reinterpret_cast<std::byte*>(buffers[matmul.c]);
   if (matmul.k == 0)
-    return fill_with_zeros(c, launch.elements, matmul.dtype, {epilogue, arguments});
+    return fill_with_zeros(c, launch.elements, matmul.dtype, {epilogue.function, arguments});
 
   const Routines& routines = routines_.find(matmul.dtype)->second;
   const std::int64_t bytes = routines.element_bytes;
@@ -168,10 +169,11 @@ void Matmuls::run(const Binding::Launch& launch, std::span<const std::uint64_t> 
   const bool is_transposed = matmul.n == 1;
   if (is_transposed)
     product = {1, 1, matmul.m, matmul.k, product.b.transposed(), product.a.transposed()};
-  if (!is_transposed && !uses_dots(product, routines)) {
+  if (product.m > 1) {
     if (launch.plan->packed_a >= 0) product.packed_a = &packed_[launch.plan->packed_a];
     if (launch.plan->packed_b >= 0) product.packed_b = &packed_[launch.plan->packed_b];
   }
+  product.granule = epilogue.granule;
 
   std::array<BatchCounter::Axis, kMaxRank> axes;
   const std::size_t rank = matmul.batch.size();
@@ -187,7 +189,7 @@ void Matmuls::run(const Binding::Launch& launch, std::span<const std::uint64_t> 
 
   const int threads = threads_for(shares_of(launch.bytes, launch.flops));
   Job job(product, routines, c, threads);
-  run_job(job, std::span(axes).first(rank), threads, {epilogue, arguments});
+  run_job(job, std::span(axes).first(rank), threads, {epilogue.function, arguments});
 }
 
 }  // namespace jit::runtime::cpu

@@ -15,9 +15,9 @@ class Matmuls {
   Matmuls(const Matmuls&) = delete;
   Matmuls& operator=(const Matmuls&) = delete;
 
-  /// Multiplies, and runs `epilogue`, unless it is null, on each piece while it is in cache.
+  /// Multiplies, and runs `epilogue`, if it has a function, on each piece while it is in cache.
   void run(const Binding::Launch& launch, std::span<const std::uint64_t> buffers,
-           CpuKernel epilogue, const std::uint64_t* arguments) const;
+           const LoadedKernel& epilogue, const std::uint64_t* arguments) const;
 
  private:
   std::map<DType, Routines> routines_;

@@ -28,6 +28,7 @@ Routines::Routines(const Plan& plan, const std::deque<Image>& images, DType dtyp
         load(tiles_.emplace_back(nullptr, routine.rows, routine.columns).run, routine, images);
         break;
       case Kind::dot: load(routine.rows == 1 ? single_dot : dots, routine, images); break;
+      case Kind::axpy: load(axpys, routine, images); break;
       case Kind::copy: load(copy_, routine, images); break;
       case Kind::gather: load(gather_, routine, images); break;
       case Kind::store: load(store, routine, images); break;
@@ -40,16 +41,12 @@ Routines::Routines(const Plan& plan, const std::deque<Image>& images, DType dtyp
 const Tile& Routines::tile_for(std::int64_t rows, std::int64_t columns) const {
   const Tile* tallest = nullptr;
   for (const Tile& tile : tiles_) {
-    if (tile.columns < columns || tile.columns > panel) continue;
+    if (tile.columns < columns) continue;
     if (tile.rows >= rows) return tile;
     if (tallest == nullptr || tile.rows > tallest->rows) tallest = &tile;
   }
   if (tallest == nullptr) bug("the Plan has no {} tile of {} columns", dtype, columns);
   return *tallest;
-}
-
-const Tile* Routines::row_tile() const {
-  return !tiles_.empty() && tiles_.back().columns > panel ? &tiles_.back() : nullptr;
 }
 
 std::int64_t Routines::panel_stride(std::int64_t rows) const {
@@ -63,7 +60,7 @@ Panels Routines::pack_panels(std::byte* to, Source from, std::int64_t rows,
 }
 
 std::int64_t Routines::row_stride(std::int64_t columns) const {
-  return round_up(round_up(columns * sum_bytes, panel_bytes), kCacheLine) | kCacheLine;
+  return round_up(padded(columns) * sum_bytes, kCacheLine) | kCacheLine;
 }
 
 Source Routines::pack_rows(std::byte* to, Source from, std::int64_t rows,

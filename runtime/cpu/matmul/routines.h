@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <deque>
 #include <vector>
 
@@ -41,8 +42,6 @@ class Routines {
 
   /// The cheapest tile that is at least this large. Asking for too many rows gives the most.
   const Tile& tile_for(std::int64_t rows, std::int64_t columns) const;
-  /// The tile of one row and several panels, if there is one.
-  const Tile* row_tile() const;
 
   /// Panels are a cache line more than their rows apart, so that they use different cache sets.
   std::int64_t panel_stride(std::int64_t rows) const;
@@ -51,14 +50,21 @@ class Routines {
   std::int64_t row_stride(std::int64_t columns) const;
   Source pack_rows(std::byte* to, Source from, std::int64_t rows, std::int64_t columns) const;
 
+  /// A panel is a power of two wide, and tiny products would notice a division.
+  std::int64_t whole_panels(std::int64_t columns) const {
+    return columns >> std::countr_zero<std::uint64_t>(panel);
+  }
+  std::int64_t padded(std::int64_t columns) const { return (columns + panel - 1) & -panel; }
+
   DType dtype;
   std::int64_t element_bytes;
   std::int64_t sum_bytes;
   std::int64_t panel_bytes;
   /// In columns.
   std::int64_t panel;
-  DotRoutine dots = nullptr;
-  DotRoutine single_dot = nullptr;
+  RowRoutine dots = nullptr;
+  RowRoutine single_dot = nullptr;
+  RowRoutine axpys = nullptr;
   StoreRoutine store = nullptr;
 
  private:

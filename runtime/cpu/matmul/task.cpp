@@ -9,6 +9,7 @@
 #include "runtime/cpu/matmul/task.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace jit::runtime::cpu {
 namespace {
@@ -39,7 +40,7 @@ class TaskRunner {
       const Source a = block_of_a();
       for (std::int64_t column = task_.columns.begin; column < task_.columns.end;) {
         const Span columns{column, std::min(column + blocking_.width, task_.columns.end)};
-        blocking_.uses_dots ? multiply_by_dots(a, columns) : multiply_by_tiles(a, columns);
+        blocking_.row_routine != nullptr ? multiply_row(a, columns) : multiply_by_tiles(a, columns);
         column = columns.end;
       }
     }
@@ -69,16 +70,16 @@ class TaskRunner {
     return routines_.pack_panels(scratch_, b, k_.size(), columns.size());
   }
 
-  void multiply_by_dots(Source a, Span columns) {
-    const Source b = b_from(columns.begin);
-    const DotRoutine dots = product_.n == 1 ? routines_.single_dot : routines_.dots;
-    dots(sums_at(0, columns.begin).data, a.data, b.data, b.column_stride, k_.size(), columns.size(),
-         adds());
+  void multiply_row(Source a, Span columns) {
+    std::byte* c = sums_at(0, columns.begin).data;
+    if (adds() == 0) std::memset(c, 0, columns.size() * routines_.sum_bytes);
+    blocking_.row_routine(c, a.data, b_from(columns.begin).data, blocking_.line_stride, k_.size(),
+                          columns.size());
     finish({0, 1}, columns, columns.end);
   }
 
   void multiply_by_tiles(Source a, Span columns) {
-    const std::int64_t panels = columns.size() / routines_.panel;
+    const std::int64_t panels = routines_.whole_panels(columns.size());
     const Span edge{columns.begin + panels * routines_.panel, columns.end};
     const bool is_padded = edge.size() > 0 && job_.pads_edge;
     const Panels b = block_of_b(columns, blocking_.packs_b);
@@ -96,16 +97,10 @@ class TaskRunner {
         next.bytes = 0;
       };
 
-      std::int64_t done = 0;
-      if (blocking_.column_unit > routines_.panel && columns.size() >= blocking_.column_unit) {
-        const std::int64_t count = columns.size() / blocking_.column_unit;
-        run(*routines_.row_tile(), sums_at(rows.begin, columns.begin), b, count);
-        done = count * blocking_.column_unit / routines_.panel;
-      }
-      if (done < panels) {
-        run(routines_.tile_for(rows.size(), routines_.panel),
-            sums_at(rows.begin, columns.begin + done * routines_.panel),
-            {b.data + done * b.panel_stride, b.row_stride, b.panel_stride}, panels - done);
+      if (panels > 0) {
+        const bool is_full = rows.size() == blocking_.row_unit || rows.size() == product_.m;
+        run(is_full ? *job_.main_tile : routines_.tile_for(rows.size(), routines_.panel),
+            sums_at(rows.begin, columns.begin), b, panels);
       }
       if (edge.size() > 0)
         run(*job_.edge_tile, sums_at(rows.begin, edge.begin, is_padded), b_edge, 1);
@@ -123,7 +118,6 @@ class TaskRunner {
     return {b.data, b.row_stride, end - first, routines_.panel * b.column_stride};
   }
 
-  /// The start of the next strip. Once its rows are under way, the processor keeps ahead of them.
   Lookahead next_of_a(Source strip, Span rows) const {
     return {strip.from(rows.size(), 0).data, strip.row_stride, rows.size(), blocking_.a_lookahead};
   }
@@ -146,16 +140,17 @@ class TaskRunner {
       return Sums{base + (i * width + j) * routines_.sum_bytes, width * routines_.sum_bytes};
     };
     if (job_.partial_sums != nullptr) {
-      return in(job_.partial_sums, round_up(product_.n, routines_.panel),
+      return in(job_.partial_sums, routines_.padded(product_.n),
                 (task_.split * product_.batches + task_.batch) * product_.m + row, column);
     }
+    if (!is_padded && !is_half(routines_.dtype))
+      return in(job_.c, product_.n, task_.batch * product_.m + row, column);
     std::byte* stage = scratch_ + kScratchForB + kScratchForA;
     if (is_half(routines_.dtype)) {
-      return in(stage, round_up(task_.columns.size(), routines_.panel), row - task_.rows.begin,
+      return in(stage, routines_.padded(task_.columns.size()), row - task_.rows.begin,
                 column - task_.columns.begin);
     }
-    if (is_padded) return in(stage, routines_.panel, row - task_.rows.begin, 0);
-    return in(job_.c, product_.n, task_.batch * product_.m + row, column);
+    return in(stage, routines_.panel, row - task_.rows.begin, 0);
   }
 
   /// The columns from `padded` on are not in c yet.
@@ -206,9 +201,12 @@ Job::Job(const Product& product, const Routines& routines, std::byte* c, int thr
       routines(routines),
       blocking(choose_blocking(product, routines, threads)),
       c(c) {
-  const std::int64_t edge = product.n % routines.panel;
-  if (blocking.uses_dots || edge == 0) return;
-  edge_tile = &routines.tile_for(std::min(product.m, blocking.row_unit), edge);
+  if (blocking.row_routine != nullptr) return;
+  const std::int64_t rows = std::min(product.m, blocking.row_unit);
+  if (product.n >= routines.panel) main_tile = &routines.tile_for(rows, routines.panel);
+  const std::int64_t edge = product.n & (routines.panel - 1);
+  if (edge == 0) return;
+  edge_tile = &routines.tile_for(rows, edge);
   pads_edge = edge_tile->columns > edge;
 }
 

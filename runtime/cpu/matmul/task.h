@@ -25,6 +25,10 @@ class Epilogue {
 struct Job {
   Job(const Product& product, const Routines& routines, std::byte* c, int threads);
 
+  bool needs_scratch() const {
+    return blocking.packs_a || blocking.packs_b || pads_edge || is_half(routines.dtype);
+  }
+
   const Product& product;
   const Routines& routines;
   Blocking blocking;
@@ -32,6 +36,8 @@ struct Job {
   /// If k is split, sums for each split, batch and row, padded to whole panels.
   std::byte* partial_sums = nullptr;
 
+  /// For a full strip.
+  const Tile* main_tile = nullptr;
   /// For the columns after the last whole panel.
   const Tile* edge_tile = nullptr;
   /// Whether that tile is wider than they are, and so must not touch b and c themselves.
