@@ -13,14 +13,17 @@ Body::Body(Frame& frame, std::size_t loop, int lanes)
       vectors_(ir_, frame.machine, lanes),
       is_wide_(differs_along(kernel_, loop)),
       values_(kernel_.body.size()),
-      splats_(kernel_.body.size()) {}
+      splats_(kernel_.body.size()),
+      bits_(kernel_.body.size()) {}
 
 void Body::define(int i, llvm::Value* value) {
   values_[i] = value;
   splats_[i] = nullptr;
+  bits_[i] = nullptr;
 }
 
 llvm::Value* Body::vector(int i) {
+  if (bits_[i] != nullptr) return ir_.CreateBitCast(bits_[i], vectors_.type(bool_));
   if (is_wide_[i]) return values_[i];
   if (splats_[i] == nullptr) {
     const llvm::IRBuilderBase::InsertPointGuard guard(ir_);
@@ -57,8 +60,33 @@ void Body::emit_vectors(llvm::ArrayRef<int> instructions, const Offsets& line, c
   }
   llvm::Value* count = count_of(strip);
   for (const int i : instructions) {
-    if (is_wide_[i] && !is_early(i)) define(i, compute(i, line, strip, count));
+    if (!is_wide_[i] || is_early(i)) continue;
+    llvm::Value* bits = compute_bits(i, line, strip);
+    define(i, bits == nullptr ? compute(i, line, strip, count) : nullptr);
+    bits_[i] = bits;
   }
+}
+
+llvm::Value* Body::bits_of(int i) {
+  return is_wide_[i] ? bits_[i] : ir_.CreateSExt(values_[i], ir_.getIntNTy(lanes()));
+}
+
+/// The bounds of pads and concatenations hold for a run of lanes, which a few scalar operations
+/// find. As vectors of i64 they would cost more than all the rest. Null for anything else.
+llvm::Value* Body::compute_bits(int i, const Offsets& line, const Strip& strip) {
+  const auto [prim, dtype, operands, immediate] = kernel_.body[i];
+  if (dtype != bool_ || lanes() < 8) return nullptr;
+  if (prim == Prim::bit_and || prim == Prim::bit_or || prim == Prim::bit_xor) {
+    llvm::Value* a = bits_of(operands[0]);
+    llvm::Value* b = bits_of(operands[1]);
+    return a != nullptr && b != nullptr ? scalars_.apply(prim, dtype, a, b) : nullptr;
+  }
+  const std::optional<int> counter = prim == Prim::less && !is_wide_[operands[1]]
+                                         ? counter_behind(kernel_, operands[0], loop_)
+                                         : std::nullopt;
+  if (!counter) return nullptr;
+  return vectors_.bits_below(offset_of(*counter, line, strip), values_[operands[1]],
+                             kernel_.body[operands[0]].dtype);
 }
 
 llvm::Value* Body::count_of(const Strip& strip) {
@@ -78,7 +106,9 @@ llvm::Value* Body::compute(int i, const Offsets& line, const Strip& strip, llvm:
   DType source = dtype;
   for (const int operand : operand_ids) {
     if (operand < 0) break;
-    operands.push_back(is_wide_[i] ? vector(operand) : values_[operand]);
+    // A select takes a scalar condition too, and a splat of bools is slow to use.
+    const bool may_be_scalar = !is_wide_[i] || (prim == Prim::select && operands.empty());
+    operands.push_back(may_be_scalar && !is_wide_[operand] ? values_[operand] : vector(operand));
     source = kernel_.body[operand].dtype;
   }
   if (prim != Prim::prefix_sum) return width.spell(instruction, source, operands, count);
@@ -106,7 +136,7 @@ Vectors::Run Body::run_of(const Reference& reference, const Offsets& line, const
           .stride = frame_.size(access.strides[loop_]),
           .count = count,
           .offsets = is_vector(extra) ? values_[extra] : nullptr,
-          .condition = is_vector(condition) ? values_[condition] : nullptr};
+          .condition = is_vector(condition) ? vector(condition) : nullptr};
 }
 
 llvm::Value* Body::scalar_condition(const Reference& reference) {
@@ -125,8 +155,21 @@ llvm::Value* Body::load(int i, const Offsets& line, const Strip& strip, llvm::Va
       return {width.load(run_of(reference, line, strip, count))};
     llvm::Value* number = width.from_bits(kernel_.body[i].dtype, frame_.argument(buffer));
     if (!is_vector(reference.condition)) return {number};
-    return {ir_.CreateSelect(values_[reference.condition], number, zero)};
+    return {ir_.CreateSelect(vector(reference.condition), number, zero)};
   })[0];
+}
+
+void Body::prefetch(const Offsets& line, const Strip& strip, std::size_t loop) {
+  for (const auto& [prim, dtype, operands, immediate] : kernel_.body) {
+    if (prim != Prim::load || operands[0] >= 0) continue;
+    const auto access = static_cast<int>(immediate);
+    const std::vector<Quantity>& strides = kernel_.accesses[access].strides;
+    if (!strides[loop_].is(1) || strides[loop].is(0)) continue;
+    llvm::Value* next =
+        frame_.add(frame_.add(line[access], frame_.size(strides[loop])), strip.column);
+    frame_.prefetch(frame_.address(access, next),
+                    lanes() * static_cast<std::int64_t>(itemsize(dtype)));
+  }
 }
 
 void Body::store(bool per_row, const Offsets& line, const Strip& strip, llvm::Value* streaming) {

@@ -27,7 +27,6 @@ class Body {
 
   /// Gives an instruction a value that was got in another way.
   void define(int i, llvm::Value* value);
-  llvm::Value* value(int i) const { return values_[i]; }
   /// A scalar is splatted once, where it was computed.
   llvm::Value* vector(int i);
   /// What a `prefix_sum` adds to, in the dtype of `running_dtype`.
@@ -35,6 +34,9 @@ class Body {
 
   /// Emits the stores for each row, or those for each element.
   void store(bool per_row, const Offsets& line, const Strip& strip, llvm::Value* streaming);
+
+  /// Asks for what the strip's contiguous loads will read at the next index of `loop`.
+  void prefetch(const Offsets& line, const Strip& strip, std::size_t loop);
 
   /// A strip that is right for whatever is not wide.
   Strip first_lane() { return {frame_.number(0), ir_.getFalse(), frame_.number(1)}; }
@@ -54,6 +56,8 @@ class Body {
                       llvm::Value* count);
   llvm::Value* scalar_condition(const Reference& reference);
 
+  llvm::Value* bits_of(int i);
+  llvm::Value* compute_bits(int i, const Offsets& line, const Strip& strip);
   llvm::Value* compute(int i, const Offsets& line, const Strip& strip, llvm::Value* count);
   llvm::Value* load(int i, const Offsets& line, const Strip& strip, llvm::Value* count);
   void store_one(const Kernel::Store& store, const Offsets& line, const Strip& strip,
@@ -68,6 +72,8 @@ class Body {
   std::vector<bool> is_wide_;
   std::vector<llvm::Value*> values_;
   std::vector<llvm::Value*> splats_;
+  /// Of a condition that is held as a scalar with one bit for each lane.
+  std::vector<llvm::Value*> bits_;
   std::map<int, llvm::Value*> running_sums_;
 };
 

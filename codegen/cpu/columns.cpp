@@ -22,12 +22,20 @@
 namespace jit::codegen::cpu {
 namespace {
 
-constexpr std::int64_t kWidestBand = 1024;
-/// Threads share out no narrower bands.
-constexpr int kNarrowestShare = 256;
+constexpr std::int64_t kWidestBand = 4096;
 /// In a band, each step of a block is a stream for the processor's prefetcher to follow.
-constexpr std::int64_t kStepsInBlock = 8;
+constexpr std::int64_t kStreams = 8;
 constexpr std::int64_t kStepsInBlockOfOneStrip = 64;
+
+/// The fewest rows for a thread to take. Narrow bands read memory more slowly, but a few threads
+/// should find work even if there is just one line of rows.
+int share_for(const Kernel& kernel, int lanes) {
+  if (lanes == 1) return 1;
+  if (kernel.outer_loops() > 1) return 1024;
+  const auto [length, is_unknown] = kernel.extents[0];
+  return is_unknown ? 512
+                    : static_cast<int>(std::clamp<std::int64_t>(length / 256 * 64, 128, 1024));
+}
 
 int lanes_for(const Kernel& kernel, const Machine& machine) {
   const std::size_t loop = kernel.outer_loops() - 1;
@@ -48,7 +56,7 @@ class ColumnEmitter {
         inner_{kernel_.outer_loops(), kernel_.extents.size()},
         schedule_(schedule(kernel_)),
         body_(frame, loop_, lanes_for(kernel_, frame.machine)),
-        lines_(frame, loop_, body_.lanes(), body_.lanes() == 1 ? 1 : kNarrowestShare) {}
+        lines_(frame, loop_, body_.lanes(), share_for(kernel_, body_.lanes())) {}
 
   int run() {
     lay_out_band();
@@ -77,7 +85,12 @@ class ColumnEmitter {
                                    (!is_unknown && band_width_ >= 2 * length))) {
       band_width_ /= 2;
     }
-    steps_in_block_ = band_width_ == lanes ? kStepsInBlockOfOneStrip : kStepsInBlock;
+    const auto walkers = llvm::count_if(kernel_.accesses, [&](const Access& access) {
+      return access.buffer >= 0 && !access.strides.back().is(0) && !access.strides[loop_].is(0);
+    });
+    steps_in_block_ = band_width_ == lanes ? kStepsInBlockOfOneStrip
+                      : walkers > 1        ? kStreams / 2
+                                           : kStreams;
 
     const auto* steps = llvm::dyn_cast<llvm::ConstantInt>(frame_.count(inner_));
     const bool has_many_blocks = steps == nullptr || steps->getSExtValue() > steps_in_block_;

@@ -63,6 +63,14 @@ int cost_of(const Kernel& kernel, const std::vector<int>& instructions, std::siz
   return cost;
 }
 
+std::optional<int> counter_behind(const Kernel& kernel, int i, std::size_t loop) {
+  if (kernel.body[i].prim == Prim::convert && kernel.body[i].dtype == uint64)
+    i = kernel.body[i].operands[0];
+  const auto& [prim, dtype, operands, access] = kernel.body[i];
+  if (prim != Prim::iota || !kernel.accesses[access].strides[loop].is(1)) return std::nullopt;
+  return static_cast<int>(access);
+}
+
 bool is_float_sum(const Instruction& instruction) {
   return instruction.prim == Prim::reduce && is_float(instruction.dtype) &&
          static_cast<Prim>(instruction.immediate) == Prim::add;

@@ -24,6 +24,9 @@ std::vector<int> stored_values(const Kernel& kernel, bool per_row);
 /// Roughly, in vector additions, when the lanes lie along `loop`.
 int cost_of(const Kernel& kernel, const std::vector<int>& instructions, std::size_t loop);
 
+/// If the instruction is an iota that counts up by one along `loop`, signed or not, its access.
+std::optional<int> counter_behind(const Kernel& kernel, int i, std::size_t loop);
+
 bool is_float_sum(const Instruction& instruction);
 
 }  // namespace jit::codegen::cpu

@@ -85,7 +85,7 @@ void KeptValues::emit_pass(std::size_t pass, llvm::Value* line, const Offsets& o
       if (!fits) body_.emit_vectors(cone_of(current.fetched), offsets, strip);
       Values values;
       for (const int i : current.fetched)
-        values.push_back(fits ? vectors.load(place_of(i)) : body_.value(i));
+        values.push_back(fits ? vectors.load(place_of(i)) : body_.vector(i));
       return values;
     });
     for (const auto [i, value] : llvm::zip(current.fetched, fetched)) body_.define(i, value);
@@ -93,7 +93,7 @@ void KeptValues::emit_pass(std::size_t pass, llvm::Value* line, const Offsets& o
   body_.emit_vectors(current.computed, offsets, strip);
   if (current.saved.empty()) return;
   when(frame_.ir, "save", fits_, Odds::likely, [&] {
-    for (const int i : current.saved) vectors.store(place_of(i), body_.value(i), false);
+    for (const int i : current.saved) vectors.store(place_of(i), body_.vector(i), false);
   });
 }
 

@@ -15,15 +15,12 @@ constexpr llvm::Align kUnaligned;
 /// Up to this count, LLVM makes a few plain accesses of a vector of odd length. They beat a mask.
 constexpr std::int64_t kLongestOddVector = 15;
 
+/// Where the processor has no fast gather, LLVM writes out each lane.
+constexpr int kWidestGather = 16;
+
 std::optional<std::int64_t> constant_of(llvm::Value* value) {
   const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(value);
   return constant == nullptr ? std::nullopt : std::optional(constant->getSExtValue());
-}
-
-llvm::Constant* lane_numbers(llvm::Type* type, int lanes) {
-  llvm::SmallVector<llvm::Constant*, 64> numbers;
-  for (int lane = 0; lane < lanes; ++lane) numbers.push_back(llvm::ConstantInt::get(type, lane));
-  return llvm::ConstantVector::get(numbers);
 }
 
 bool is_contiguous(const Vectors::Run& run) {
@@ -46,25 +43,6 @@ Vectors::Run Vectors::run_at(DType dtype, llvm::Value* array, llvm::Value* index
           ir_.getInt64(lanes_)};
 }
 
-llvm::Value* Vectors::first_lanes(llvm::Value* count, DType dtype) {
-  if (lanes_ == 1) return ir_.getTrue();
-  llvm::Type* counter = ir_.getIntNTy(bit_width(dtype));
-  return ir_.CreateICmpSLT(lane_numbers(counter, lanes_), splat(ir_.CreateTrunc(count, counter)));
-}
-
-llvm::Value* Vectors::sequence(llvm::Value* first, llvm::Value* stride) {
-  if (lanes_ == 1) return first;
-  return ir_.CreateAdd(splat(first),
-                       ir_.CreateMul(lane_numbers(ir_.getInt64Ty(), lanes_), splat(stride)));
-}
-
-/// The lanes that touch memory.
-llvm::Value* Vectors::mask_of(const Run& run) {
-  llvm::Value* in_use = first_lanes(run.count, run.dtype);
-  if (run.condition == nullptr) return in_use;
-  return constant_of(run.count) == lanes_ ? run.condition : ir_.CreateAnd(run.condition, in_use);
-}
-
 bool Vectors::can_mask(const Run& run) const {
   return is_contiguous(run) && itemsize(run.dtype) >= machine_.narrowest_masked;
 }
@@ -76,12 +54,12 @@ llvm::Value* Vectors::load(const Run& run) {
     value = load_unconditionally(run);
   } else {
     // In a pad or a concatenation, most vectors are wanted whole or not at all.
-    llvm::Value* mask = mask_of(run);
+    llvm::Value* bits = bits_of(run);
     const Run whole{run.dtype, run.address, run.stride, ir_.getInt64(lanes_), run.offsets};
-    value = when(ir_, "load_any", ir_.CreateOrReduce(mask), Odds::likely, {zero}, [&] {
-      if (can_mask(run)) return Values{load_some(run, mask)};
-      return branch(ir_, "load_all", ir_.CreateAndReduce(mask), [&](bool is_all) {
-        return Values{is_all ? load_unconditionally(whole) : load_some(run, mask)};
+    llvm::Value* all = ir_.CreateICmpEQ(bits, llvm::Constant::getAllOnesValue(bits->getType()));
+    value = when(ir_, "load_any", ir_.CreateIsNotNull(bits), Odds::likely, {zero}, [&] {
+      return branch(ir_, "load_all", all, [&](bool is_all) {
+        return Values{is_all ? load_unconditionally(whole) : load_some(run)};
       });
     })[0];
   }
@@ -100,10 +78,15 @@ llvm::Value* Vectors::load_unconditionally(const Run& run) {
     return ir_.CreateShuffleVector(ir_.CreateAlignedLoad(part, run.address, kUnaligned),
                                    llvm::Constant::getNullValue(part), lanes);
   }
+  if (run.offsets != nullptr && constant_of(run.count) == lanes_ && lanes_ <= kWidestGather) {
+    llvm::Value* offsets = ir_.CreateAdd(run.offsets, sequence(ir_.getInt64(0), run.stride));
+    return ir_.CreateMaskedGather(
+        stored, ir_.CreateGEP(stored->getScalarType(), run.address, offsets), kUnaligned);
+  }
   const std::int64_t stride = constant_of(run.stride).value_or(0);
   if (run.offsets == nullptr && constant_of(run.count) == lanes_ && (stride == -1 || stride == 2))
     return load_by_shuffle(run, stride);
-  return load_some(run, can_mask(run) ? mask_of(run) : nullptr);
+  return load_some(run);
 }
 
 /// Reads from the run's lowest element to its highest, and no further.
@@ -121,10 +104,11 @@ llvm::Value* Vectors::load_by_shuffle(const Run& run, std::int64_t stride) {
   return ir_.CreateShuffleVector(low, load_at(lanes_ - 1), even);
 }
 
-llvm::Value* Vectors::load_some(const Run& run, llvm::Value* mask) {
+llvm::Value* Vectors::load_some(const Run& run) {
   llvm::Type* stored = memory_type(run.dtype);
   llvm::Constant* zero = llvm::Constant::getNullValue(stored);
-  if (can_mask(run)) return ir_.CreateMaskedLoad(stored, run.address, kUnaligned, mask, zero);
+  if (can_mask(run))
+    return ir_.CreateMaskedLoad(stored, run.address, kUnaligned, mask_of(run), zero);
   llvm::Type* element = stored->getScalarType();
   llvm::Value* slot = spill(zero);
   for_each_element(run, [&](llvm::Value* lane, llvm::Value* address) {
@@ -137,13 +121,12 @@ llvm::Value* Vectors::load_some(const Run& run, llvm::Value* mask) {
 void Vectors::store(const Run& run, llvm::Value* value, bool streaming) {
   if (run.dtype == bool_) value = ir_.CreateZExt(value, memory_type(bool_));
   if (run.condition != nullptr) {
-    llvm::Value* mask = mask_of(run);
-    return when(ir_, "store_any", ir_.CreateOrReduce(mask),
+    return when(ir_, "store_any", ir_.CreateIsNotNull(bits_of(run)),
                 constant_of(run.stride) == 0 ? Odds::rare : Odds::likely,
-                [&] { store_some(run, value, mask); });
+                [&] { store_some(run, value); });
   }
   const std::optional<std::int64_t> length = plain_length(run, lanes_);
-  if (!length) return store_some(run, value, can_mask(run) ? mask_of(run) : nullptr);
+  if (!length) return store_some(run, value);
   if (*length < lanes_)
     value = ir_.CreateShuffleVector(value, llvm::createSequentialMask(0, *length, 0));
   llvm::StoreInst* store = ir_.CreateAlignedStore(value, run.address, kUnaligned);
@@ -154,9 +137,9 @@ void Vectors::store(const Run& run, llvm::Value* value, bool streaming) {
       llvm::MDNode::get(ir_.getContext(), llvm::ConstantAsMetadata::get(ir_.getInt32(1))));
 }
 
-void Vectors::store_some(const Run& run, llvm::Value* value, llvm::Value* mask) {
+void Vectors::store_some(const Run& run, llvm::Value* value) {
   if (can_mask(run)) {
-    ir_.CreateMaskedStore(value, run.address, kUnaligned, mask);
+    ir_.CreateMaskedStore(value, run.address, kUnaligned, mask_of(run));
     return;
   }
   llvm::Type* element = value->getType()->getScalarType();

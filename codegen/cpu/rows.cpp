@@ -21,9 +21,8 @@ namespace {
 /// The most that one lane of a float sum takes in before it is merged into the total.
 constexpr std::int64_t kStripsInBlock = 64;
 
-/// Rows of other lengths are served well by the processor's own prefetching, or not at all.
+/// The processor's own prefetching runs ahead of shorter rows.
 constexpr std::int64_t kShortestPrefetchedRow = 128;
-constexpr std::int64_t kLongestPrefetchedRow = 16384;
 
 class RowEmitter {
  public:
@@ -110,7 +109,7 @@ class RowEmitter {
         cut = aligned(frame_, cut, frame_.multiply(position, frame_.extent(last_)), streaming_);
       }
       return for_each_strip(frame_, columns, cut, before, [&](const Strip& strip, Values so_far) {
-        if (pass == prefetching_pass()) prefetch_next_row(offsets, strip);
+        if (pass == prefetching_pass()) body_.prefetch(offsets, strip, kernel_.outer_loops() - 1);
         kept_.emit_pass(pass, line, offsets, strip);
         so_far = accumulate(scheduled.reductions, strip, so_far);
         if (is_last) body_.store(false, offsets, strip, streaming_);
@@ -140,28 +139,13 @@ class RowEmitter {
   /// Memory would be idle in all passes but the first, and longest in the costliest.
   std::optional<std::size_t> prefetching_pass() const {
     const auto [length, is_unknown] = kernel_.extents.back();
-    if (schedule_.passes.size() < 2 ||
-        (!is_unknown && (length < kShortestPrefetchedRow || length > kLongestPrefetchedRow))) {
+    if (schedule_.passes.size() < 2 || (!is_unknown && length < kShortestPrefetchedRow))
       return std::nullopt;
-    }
     std::size_t best = 1;
     for (std::size_t pass = 2; pass + 1 < schedule_.passes.size(); ++pass) {
       if (kept_.cost(pass) > kept_.cost(best)) best = pass;
     }
     return best;
-  }
-
-  void prefetch_next_row(const Offsets& offsets, const Strip& strip) {
-    for (const auto& [prim, dtype, operands, id] : kernel_.body) {
-      if (prim != Prim::load || operands[0] >= 0) continue;
-      const std::vector<Quantity>& strides = kernel_.accesses[id].strides;
-      const Quantity& to_next_row = strides[kernel_.outer_loops() - 1];
-      if (!strides.back().is(1) || to_next_row.is(0)) continue;
-      llvm::Value* offset =
-          frame_.add(frame_.add(offsets[id], frame_.size(to_next_row)), strip.column);
-      frame_.prefetch(frame_.address(static_cast<int>(id), offset),
-                      body_.lanes() * static_cast<std::int64_t>(itemsize(dtype)));
-    }
   }
 
   Frame& frame_;

@@ -7,6 +7,9 @@
 //
 // The range is only a share of the work here: it stands for the same share of the tiles.
 
+#include <bit>
+#include <numeric>
+
 #include "codegen/cpu/body.h"
 #include "codegen/cpu/emitters.h"
 #include "codegen/cpu/tiling.h"
@@ -15,8 +18,9 @@
 namespace jit::codegen::cpu {
 namespace {
 
-constexpr std::int64_t kTileWidth = 64;
-constexpr std::int64_t kTallestTile = 64;
+/// Each side of a tile is at least a vector, and at least four cache lines if the stack has room.
+constexpr std::int64_t kTileSide = 64;
+constexpr std::int64_t kTileSideBytes = 4 * kCacheLine;
 constexpr std::int64_t kShortestSide = 8;
 constexpr std::size_t kMostStaged = 8;
 
@@ -50,7 +54,7 @@ class TileEmitter {
           ir_.CreateAnd(streaming_, lines_are_aligned(frame_, std::max(body_.lanes(), 16)));
 
     llvm::Value* down = frame_.blocks_in(frame_.extent(across_), height_);
-    llvm::Value* along = frame_.blocks_in(frame_.extent(last_), kTileWidth);
+    llvm::Value* along = frame_.blocks_in(frame_.extent(last_), width_);
     llvm::Value* between = frame_.count({across_ + 1, last_});
     llvm::Value* planes = frame_.multiply(frame_.count({0, across_}), between);
     llvm::Value* tiles = frame_.multiply(planes, frame_.multiply(down, along));
@@ -60,13 +64,13 @@ class TileEmitter {
         rest = ir_.CreateUDiv(rest, count);
         return index;
       };
-      llvm::Value* column = frame_.multiply(take(along), frame_.number(kTileWidth));
+      llvm::Value* column = frame_.multiply(take(along), frame_.number(width_));
       llvm::Value* row = frame_.multiply(take(down), frame_.number(height_));
       Offsets plane = frame_.advance(frame_.origin(), Loops{across_ + 1, last_}, take(between));
       plane = frame_.advance(plane, Loops{0, across_}, rest);
       emit_tile(plane, row, column);
     });
-    return static_cast<int>(height_ * kTileWidth);
+    return static_cast<int>(height_ * width_);
   }
 
  private:
@@ -81,12 +85,22 @@ class TileEmitter {
       }
       ++i;
     }
-    while (height_ * kTileWidth * bytes_per_element > kScratchBytes) height_ /= 2;
-    for (auto& [i, array] : staged_) array = frame_.scratch(height_ * kTileWidth * bytes_of(i));
+    width_ = height_ = std::max<std::int64_t>(
+        kTileSide, std::bit_floor<std::uint64_t>(kTileSideBytes / bytes_per_element));
+    while (height_ * width_ * bytes_per_element > kScratchBytes) height_ /= 2;
+    for (auto& [i, array] : staged_) array = frame_.scratch(height_ * width_ * bytes_of(i));
   }
 
   std::int64_t bytes_of(int i) const {
     return static_cast<std::int64_t>(itemsize(kernel_.body[i].dtype));
+  }
+
+  /// A power of two that divides both sides of every tile.
+  std::int64_t common_multiple() const {
+    const Quantity& down = kernel_.extents[across_];
+    const Quantity& along = kernel_.extents[last_];
+    if (down.is_argument || along.is_argument) return 1;
+    return std::gcd(std::gcd(down.value, along.value), height_);
   }
 
   /// Ranges that meet give shares that meet, from the first tile to the last.
@@ -103,19 +117,20 @@ class TileEmitter {
     llvm::Value* rows =
         frame_.min(ir_.CreateSub(frame_.extent(across_), row), frame_.number(height_));
     llvm::Value* columns =
-        frame_.min(ir_.CreateSub(frame_.extent(last_), column), frame_.number(kTileWidth));
+        frame_.min(ir_.CreateSub(frame_.extent(last_), column), frame_.number(width_));
     const Offsets corner = frame_.advance(frame_.advance(plane, across_, row), last_, column);
     for (const auto [i, array] : staged_) {
       const auto access = static_cast<int>(kernel_.body[i].immediate);
       transpose(frame_, {bytes_of(i), rows, columns, frame_.address(access, corner[access]),
-                         frame_.size(kernel_.accesses[access].strides.back()), array, kTileWidth});
+                         frame_.size(kernel_.accesses[access].strides.back()), array, width_,
+                         common_multiple()});
     }
 
     Vectors& vectors = body_.vectors();
     const Cut cut = cut_of(kernel_.extents.back(), body_.lanes());
     loop(ir_, "line", {frame_.number(0), rows, 1, false}, [&](llvm::Value* line) {
       const Offsets offsets = frame_.advance(corner, across_, line);
-      llvm::Value* start = frame_.multiply(line, frame_.number(kTileWidth));
+      llvm::Value* start = frame_.multiply(line, frame_.number(width_));
       body_.emit_scalars(computed_, offsets);
       for_each_strip(frame_, {frame_.number(0), columns, 1, false}, cut, [&](const Strip& strip) {
         llvm::Value* index = frame_.add(start, strip.column);
@@ -134,7 +149,8 @@ class TileEmitter {
   std::size_t last_;
   Body body_;
 
-  std::int64_t height_ = kTallestTile;
+  std::int64_t width_ = kTileSide;
+  std::int64_t height_ = kTileSide;
   std::map<int, llvm::Value*> staged_;  // loads, and their tiles
   std::vector<int> computed_;           // all other instructions
   llvm::Value* streaming_ = nullptr;

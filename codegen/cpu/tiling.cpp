@@ -11,8 +11,8 @@ namespace {
 
 constexpr int kMaxLanes = 64;
 
-/// In shorter lines, too many cache lines would mix streaming stores with the plain ones at the
-/// ends.
+/// In shorter lines that are not whole vectors, too many cache lines would mix streaming stores
+/// with the plain ones at the ends.
 constexpr std::int64_t kShortestStreamedLine = 512;
 
 /// A short body is limited by memory and gains nothing from more than two registers. A long one
@@ -30,10 +30,13 @@ int choose_lanes(const Kernel& kernel, const Machine& machine, std::size_t loop)
   int instructions = 0;
   int loads = 0;
   int reductions = 0;
-  for (const auto [instruction, differs] : llvm::zip(kernel.body, differs_along(kernel, loop))) {
+  const std::vector<bool> differs = differs_along(kernel, loop);
+  for (int i = 0; i < std::ssize(kernel.body); ++i) {
+    const Instruction& instruction = kernel.body[i];
     if (instruction.prim == Prim::reduce) ++reductions;
-    if (!differs && instruction.prim != Prim::reduce) continue;
-    widest = std::max(widest, itemsize(instruction.dtype));
+    if (!differs[i] && instruction.prim != Prim::reduce) continue;
+    // A counter is mostly tested against bounds, which takes no vector of it.
+    if (!counter_behind(kernel, i, loop)) widest = std::max(widest, itemsize(instruction.dtype));
     ++instructions;
     if (instruction.prim == Prim::load) ++loads;
   }
@@ -55,7 +58,8 @@ int choose_lanes(const Kernel& kernel, const Machine& machine, std::size_t loop)
 llvm::Value* streams(Frame& frame, int lanes) {
   const Kernel& kernel = frame.kernel;
   const auto [length, is_unknown] = kernel.extents.back();
-  bool may_stream = !kernel.is_epilogue && (is_unknown || length >= kShortestStreamedLine);
+  bool may_stream =
+      !kernel.is_epilogue && (is_unknown || length >= kShortestStreamedLine || length % lanes == 0);
   std::int64_t bytes_per_element = 0;
   for (const Kernel::Store& store : kernel.stores) {
     if (!is_plain(store)) continue;
@@ -69,9 +73,10 @@ llvm::Value* streams(Frame& frame, int lanes) {
     return frame.ir.getFalse();
   }
   if (!is_unknown) return frame.is_streaming();
-  return frame.ir.CreateAnd(frame.is_streaming(),
-                            frame.ir.CreateICmpSGE(frame.size(kernel.extents.back()),
-                                                   frame.number(kShortestStreamedLine)));
+  llvm::Value* pays = frame.ir.CreateICmpSGE(frame.size(kernel.extents.back()),
+                                             frame.number(kShortestStreamedLine));
+  if (kernel.extents.size() > 1) pays = frame.ir.CreateOr(pays, lines_are_aligned(frame, lanes));
+  return frame.ir.CreateAnd(frame.is_streaming(), pays);
 }
 
 llvm::Value* lines_are_aligned(Frame& frame, int lanes) {

@@ -22,11 +22,15 @@ class Transposer {
   void run() {
     llvm::Value* zero = frame_.number(0);
     loop(ir_, "columns", {zero, matrix_.columns, width_, false}, [&](llvm::Value* column) {
+      const auto move_blocks = [&](const Range& rows) {
+        loop(ir_, "rows", rows, [&](llvm::Value* row) { move_block(row, column); });
+      };
+      if (matrix_.multiple % width_ == 0) return move_blocks({zero, matrix_.rows, height_, false});
+
       llvm::Value* end = frame_.add(column, frame_.number(width_));
       llvm::Value* whole_rows = ir_.CreateSelect(ir_.CreateICmpSLE(end, matrix_.columns),
                                                  ir_.CreateAnd(matrix_.rows, -height_), zero);
-      loop(ir_, "rows", {zero, whole_rows, height_},
-           [&](llvm::Value* row) { move_block(row, column); });
+      move_blocks({zero, whole_rows, height_});
       const Range columns{column, frame_.min(end, matrix_.columns), 1, false};
       loop(ir_, "edge_row", {whole_rows, matrix_.rows}, [&](llvm::Value* row) {
         loop(ir_, "edge_column", columns, [&](llvm::Value* each) {

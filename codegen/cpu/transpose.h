@@ -13,6 +13,8 @@ struct Transposition {
   llvm::Value* column_stride;
   llvm::Value* to;
   std::int64_t row_stride;
+  /// Known to divide both `rows` and `columns`.
+  std::int64_t multiple;
 };
 
 /// Most of it moves through registers in small blocks, and the edges element by element.

@@ -36,6 +36,8 @@ class Vectors {
   Run run_at(DType dtype, llvm::Value* array, llvm::Value* index);
   /// True in the first `count` lanes, and suited to selecting among values of `dtype`.
   llvm::Value* first_lanes(llvm::Value* count, DType dtype);
+  /// An integer with a bit for each lane: whether `first + lane < bound`, in i64 or u64.
+  llvm::Value* bits_below(llvm::Value* first, llvm::Value* bound, DType dtype);
   /// `first`, `first + stride`, ...
   llvm::Value* sequence(llvm::Value* first, llvm::Value* stride);
 
@@ -66,11 +68,13 @@ class Vectors {
 
   llvm::Type* memory_type(DType dtype) const { return type(dtype == bool_ ? uint8 : dtype); }
   llvm::Value* mask_of(const Run& run);
+  llvm::Value* bits_of(const Run& run);
+  llvm::Value* low_bits(llvm::Value* count);
   bool can_mask(const Run& run) const;
   llvm::Value* load_unconditionally(const Run& run);
   llvm::Value* load_by_shuffle(const Run& run, std::int64_t stride);
-  llvm::Value* load_some(const Run& run, llvm::Value* mask);
-  void store_some(const Run& run, llvm::Value* value, llvm::Value* mask);
+  llvm::Value* load_some(const Run& run);
+  void store_some(const Run& run, llvm::Value* value);
 
   llvm::Value* divide_integers(llvm::Value* a, llvm::Value* b, DType dtype, llvm::Value* count);
   llvm::Value* call(const std::string& name, llvm::Type* result,
