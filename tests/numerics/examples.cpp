@@ -2,11 +2,8 @@
 
 #include <utility>
 
-#include <jit/creation.h>
-#include <jit/manipulation.h>
-#include <jit/trace.h>
-
 #include "numerics/checker.h"
+#include "support/support.h"
 
 namespace jit::test {
 namespace {
@@ -47,7 +44,8 @@ void expect_answers(const std::vector<Example>& examples) {
   };
   check(", fused", run(of_inputs, inputs));
   check(", on constants", run(of_constants, {}));
-  check(", op by op", download(of_inputs(upload(inputs))));
+  // Each op would be a run of NVRTC.
+  if (!on_cuda() || exhaustive()) check(", op by op", download(of_inputs(upload(inputs))));
 }
 
 void expect_agreement(const std::vector<Pair>& pairs, const std::vector<Arrays>& calls) {

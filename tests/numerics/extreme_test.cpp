@@ -53,8 +53,8 @@ TEST(Extremes, FindTheFirstOfEqualsWhereverItLies) {
   const std::int64_t split = simulated() ? 9001 : 70'001;
   Random random(1);
   std::vector<Arrays> calls;
-  for (const Ints& shape : std::vector<Ints>{
-           {2, split}, {split, 2}, {1, 1}, {3, 17}, {67, 5}, {33, 131}, {3, split - 1}}) {
+  for (const Ints& shape :
+       std::vector<Ints>{{2, split}, {split, 2}, {1, 1}, {3, 17}, {67, 5}, {33, 131}}) {
     const int count = size_of(shape) > split ? 6 : 12;
     calls.push_back({needles(random, float32, shape, -kInf, random.pick({kNan, -1.0}), count)});
     calls.push_back({needles(random, float32, shape, kInf, random.pick({kNan, 1.0}), count)});

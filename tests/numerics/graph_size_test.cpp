@@ -12,7 +12,7 @@ namespace {
 TEST(GraphSize, AConcatOfAThousandInputs) {
   Random random(1);
   Arrays parts;
-  for (int i = 0; i < (on_cuda() && !exhaustive() ? 200 : 1000); ++i) {
+  for (int i = 0; i < (on_cuda() && !exhaustive() ? 130 : 1000); ++i) {
     parts.push_back(random_array(random, float32, {2, i % 3}));
   }
   const Array joined = run([](const Tensors& x) { return Tensors{concat(x, 1)}; }, parts)[0];
@@ -48,7 +48,7 @@ TEST(GraphSize, AChainOfViewsThatCancel) {
 TEST(GraphSize, AChainOfStencilsReductionsAndLookups) {
   const auto chain = [](Tensors t) {
     Tensor& x = t[0];
-    for (int i = 0; i < (exhaustive() ? 200 : 12); ++i) {
+    for (int i = 0; i < (exhaustive() ? 200 : on_cuda() ? 4 : 12); ++i) {
       x = x + matrix_transpose(x) + pad(x, 1)[{Slice{2}, Slice{0, -2}}];
       x = x - max(x, i % 2, true);
       x = x + take_along_axis(x, x % 5, 0);

@@ -110,7 +110,7 @@ TEST_P(Layers, RowsAreWithinTheirBounds) {
       calls);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Layers, testing::ValuesIn(kFloatDTypes), dtype_name);
+INSTANTIATE_TEST_SUITE_P(, Layers, testing::ValuesIn(float_dtypes_to_test()), dtype_name);
 
 TEST(ComposedFunctions, StayFinite) {
   expect_answers({

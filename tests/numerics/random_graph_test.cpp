@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <cmath>
+#include <memory>
 #include <set>
 #include <string>
 
 #include "numerics/graph/generator.h"
 #include "numerics/graph/shrink.h"
 #include "numerics/graph/verify.h"
+#include "numerics/reference/reduction.h"
 #include "support/support.h"
 
 namespace jit::test {
@@ -34,6 +37,24 @@ TEST_P(RandomDenseGraph, FusedUnfusedAndReferenceAgree) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraph, seeds_of(Style::elementwise));
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomDenseGraph, seeds_of(Style::dense));
+
+TEST(Verify, CatchesAWrongOpAndOneThatIsWrongOnlyWhenFused) {
+  const auto with_sum = [](double unfused_excess, double fused_excess) {
+    Graph graph(1, 10);
+    const int x = graph.add(input_node({{vector_of(float32, {0.5, 1.25, 3})}}));
+    const auto traces = std::make_shared<int>();  // the fused form is traced first
+    const auto build = [=](const Tensors& t) {
+      return sum(t[0]) + ((*traces)++ == 0 ? fused_excess : unfused_excess);
+    };
+    const auto evaluate = [](const Arrays& a) { return reduced("sum", a[0], {0}); };
+    graph.add({"sum", {x}, build, evaluate, true});
+    graph.add_output(x);
+    return std::string(verify(graph).message());
+  };
+  EXPECT_EQ(with_sum(0, 0), "");
+  EXPECT_THAT(with_sum(1e-5, 0), HasSubstr("%1 = sum differs from the reference, unfused"));
+  EXPECT_THAT(with_sum(0, 1e-5), HasSubstr("%1 = sum differs from the reference, fused"));
+}
 
 TEST(Generator, GivesTheSameGraphForTheSameSeed) {
   for (const Style style : {Style::elementwise, Style::dense}) {
@@ -70,6 +91,32 @@ TEST(Generator, CoversEveryOpAndDTypeAndTheAwkwardSizes) {
   for (const Op& op : all_ops()) EXPECT_TRUE(texts.contains(std::string(op.name))) << op.name;
   EXPECT_EQ(dtypes.size(), kDTypes.size());
   for (const int size : {0, 1, 7, 64, 131}) EXPECT_TRUE(sizes.contains(size)) << size;
+}
+
+/// A graph whose values are all NaN, or whose bounds allow anything, would pass whatever happened.
+TEST(Generator, DenseGraphsHaveTheAwkwardSizesAndExactAnswers) {
+  std::set<std::int64_t> sizes;
+  int sums = 0;
+  int exact_sums = 0;
+  std::int64_t elements = 0;
+  std::int64_t nans = 0;
+  for (int seed = 0; seed < seeds_for_coverage(Style::dense); ++seed) {
+    const Graph graph = random_graph(Style::dense, seed);
+    for (int i = 0; i < graph.size(); ++i) {
+      sums += graph.nodes()[i].reorders ? 1 : 0;
+      exact_sums += graph.nodes()[i].reorders && !graph.may_vary(i) ? 1 : 0;
+      for (int call = 0; call < graph.calls(); ++call) {
+        const Array& value = graph.estimate(i, call);
+        sizes.insert(value.shape.begin(), value.shape.end());
+        elements += std::ssize(value.values);
+        nans += std::ranges::count_if(value.values, [](Real x) { return std::isnan(x); });
+      }
+    }
+  }
+  for (const int size : {0, 1, 7, 16, 17}) EXPECT_TRUE(sizes.contains(size)) << size;
+  EXPECT_GT(*sizes.rbegin(), 128);
+  EXPECT_GT(exact_sums * 3, sums);
+  EXPECT_LT(nans * 5, elements);
 }
 
 }  // namespace

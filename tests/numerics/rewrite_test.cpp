@@ -163,7 +163,7 @@ class Parser {
   }
 
   DType dtype_;
-  Graph graph_{1};
+  Graph graph_{1, INT64_MAX};
   std::vector<int> stack_;
 };
 

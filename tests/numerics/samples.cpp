@@ -46,6 +46,11 @@ std::vector<DType> dtypes_to_test() {
   return {bool_, int8, int32, uint8, float16, float32, float64};
 }
 
+std::vector<DType> float_dtypes_to_test() {
+  if (on_cuda() && !exhaustive()) return {float16, float32};
+  return {kFloatDTypes.begin(), kFloatDTypes.end()};
+}
+
 const Reals& notable_values(DType dtype) {
   static const auto table = for_all_dtypes(find_notable_values);
   return table.at(dtype);

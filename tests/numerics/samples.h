@@ -43,6 +43,8 @@ class Random {
 
 /// For tests that compile much: one dtype of each sort, or all when the run is exhaustive.
 std::vector<DType> dtypes_to_test();
+/// Likewise, of the float dtypes.
+std::vector<DType> float_dtypes_to_test();
 
 /// The constants that simplifiers look for, and those that trip them: 0, -0, 1, -1, 2, NaN...
 const Reals& notable_values(DType dtype);

@@ -103,7 +103,12 @@ int Draft::add_input(Arrays values) {
   std::vector<Argument> arguments;
   for (Array& value : values) {
     Random layouts(random.one_in(8) ? random.bits() : layout_seed);
-    const Layout layout = dense ? Layout{} : random_layout(layouts, value.shape);
+    Layout layout = dense ? Layout{} : random_layout(layouts, value.shape);
+    if (!dense && value.rank() > 0 && layouts.one_in(8)) {
+      const auto axis = static_cast<int>(layouts.between(0, value.rank() - 1));
+      value = broadcast(section(value, axis, 0, 1), value.shape);
+      layout.strides[axis] = 0;
+    }
     arguments.push_back({std::move(value), layout});
   }
   return graph.add(input_node(std::move(arguments)));

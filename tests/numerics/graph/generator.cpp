@@ -17,6 +17,7 @@ constexpr int kMovesInRound = 3;
 constexpr int kAttempts = 1000;
 constexpr std::int64_t kMostInputElements = 1200;
 constexpr std::int64_t kMostElements = 4000;
+constexpr std::int64_t kMostLongElements = 300'000;
 
 struct Move {
   void (*add)(Draft&);
@@ -31,25 +32,21 @@ constexpr std::array kElementwiseMoves{
 };
 
 constexpr std::array kDenseMoves{
-    Move{add_meeting, 8},    Move{add_arithmetic, 2},
-    Move{add_any_op, 2},     Move{add_cast, 1},
-    Move{add_subscript, 3},  Move{add_broadcast, 1},
-    Move{add_arange, 1},     Move{add_triangle, 1},
-    Move{add_reshape, 6},    Move{add_permutation, 5},
-    Move{add_flip, 2},       Move{add_detour, 3},
-    Move{add_pad, 3},        Move{add_concat, 3},
-    Move{add_stack, 1},      Move{add_split, 2},
-    Move{add_roll, 1},       Move{add_repetition, 1},
-    Move{add_reduction, 8},  Move{add_normalisation, 4},
-    Move{add_crossing, 2},   Move{add_cumulative_sum, 2},
-    Move{add_take, 2},       Move{add_take_along_axis, 2},
-    Move{add_scatter, 3},    Move{add_one_hot, 1},
-    Move{add_matmul, 6},     Move{add_einsum, 2},
-    Move{add_activation, 1}, Move{add_softmax, 1},
-    Move{add_norm, 1},       Move{add_loss, 1},
+    Move{add_meeting, 8},        Move{add_any_op, 3},        Move{add_cast, 1},
+    Move{add_subscript, 3},      Move{add_broadcast, 1},     Move{add_arange, 1},
+    Move{add_triangle, 1},       Move{add_reshape, 6},       Move{add_permutation, 5},
+    Move{add_flip, 2},           Move{add_detour, 3},        Move{add_pad, 3},
+    Move{add_resize, 1},         Move{add_concat, 3},        Move{add_stack, 1},
+    Move{add_split, 2},          Move{add_roll, 1},          Move{add_repetition, 1},
+    Move{add_reduction, 8},      Move{add_normalisation, 4}, Move{add_crossing, 2},
+    Move{add_cumulative_sum, 2}, Move{add_take, 2},          Move{add_take_along_axis, 2},
+    Move{add_scatter, 3},        Move{add_one_hot, 1},       Move{add_matmul, 6},
+    Move{add_einsum, 2},         Move{add_activation, 1},    Move{add_softmax, 1},
+    Move{add_norm, 1},           Move{add_loss, 1},
 };
-constexpr std::array kDenseDTypes{float32,  float16, float32, float64, int32, float32,
-                                  bfloat16, uint8,   float32, bool_,   int64};
+/// An odd number of them, so that each meets each of the lengths below.
+constexpr std::array kDenseDTypes{float32, float16, int32, float32, float64, bfloat16,
+                                  uint8,   float32, bool_, float32, int64};
 
 const Move& pick_move(Random& random, std::span<const Move> moves) {
   int total = 0;
@@ -123,39 +120,47 @@ Graph elementwise_graph(int seed) {
   return std::move(draft.graph);
 }
 
-/// Now and then one axis is long: for the tails of vectors, for several warps, or so long that a
-/// reduction is split.
+/// The first input's long axes, if any.
+Ints lengths_for(int seed) {
+  if (seed % 64 == 63) return {140'009};  // a row is split even if it is broadcast back
+  if (seed % 64 == 31) return {70'001};   // a row is split
+  if (seed % 16 == 15) return {2111};     // a column is split
+  if (seed % 16 == 7) return {71, 139};   // several tiles, and several threads
+  if (seed % 4 == 3) return {131};        // the tails of vectors, and several warps
+  return {};
+}
+
 Draft dense_draft(int seed) {
-  const std::int64_t length = seed % 4 != 3     ? 0
-                              : seed % 32 == 31 ? 40'009
-                              : seed % 8 == 7   ? 1031
-                                                : 131;
-  Draft draft{Random(seed),
-              Graph(kCalls, std::max(kMostElements, std::min<std::int64_t>(length * 24, 170'000))),
-              kDenseDTypes[seed % kDenseDTypes.size()]};
+  const Ints lengths = lengths_for(seed);
+  const std::int64_t limit = std::clamp(size_of(lengths) * 24, kMostElements, kMostLongElements);
+  Draft draft{Random(seed), Graph(kCalls, limit), kDenseDTypes[seed % kDenseDTypes.size()]};
   draft.sampler = draft.random.one_in(4) ? moderate_value : whole_value;
   draft.axes = {draft.pick_sizes({2, 3, 4}), draft.pick_sizes({4, 6, 8, 12, 16}),
                 draft.pick_sizes({2, 3, 5, 7, 13, 17, 33})};
-  if (length == 0) {
+  if (lengths.empty()) {
     add_fresh_input(draft, draft.random.pick({1, 2, 2, 2, 3, 3, 4}));
-  } else {
-    draft.axes.push_back(draft.pick_sizes({length, length - 3, length / 2 / 16 * 16}));
-    Extents extents{draft.axes.back(), draft.axes.front()};
-    draft.random.shuffle(extents);
-    draft.add_input(draft.home, extents);
+    return draft;
   }
+  Extents extents;
+  for (const std::int64_t n : lengths) {
+    extents.push_back(draft.axes.emplace_back(draft.pick_sizes({n, n - 3, n / 16 * 16})));
+  }
+  if (size_of(lengths) * 4 <= limit && !draft.random.one_in(4)) extents.push_back(draft.axes[0]);
+  draft.random.shuffle(extents);
+  draft.add_input(draft.home, extents);
   return draft;
 }
 
 Graph dense_graph(int seed) {
   Draft draft = dense_draft(seed);
-  for (int round = 0; round < kRounds; ++round) {
+  const bool takes_turns = seed < seeds_for_coverage(Style::dense);
+  // Some graphs are large enough to fill a kernel.
+  for (int round = 0; round < (seed % 16 == 14 ? 4 * kRounds : kRounds); ++round) {
     insist(draft, pick_move(draft.random, kDenseMoves).add);
-    // Turns that are far apart in the table, so that one graph mixes the classes of ops.
+    // Turns are far apart in the table, so that one graph mixes the classes of ops.
     const std::size_t turn = seed + round * kDenseMoves.size() / kRounds;
-    const bool takes_turn = seed < seeds_for_coverage(Style::dense);
-    insist(draft, takes_turn ? kDenseMoves[turn % kDenseMoves.size()].add
-                             : pick_move(draft.random, kDenseMoves).add);
+    insist(draft, takes_turns ? kDenseMoves[turn % kDenseMoves.size()].add
+                              : pick_move(draft.random, kDenseMoves).add);
   }
   choose_outputs(draft);
   draft.graph.passing = draft.random.pick({Passing::plain, Passing::donated, Passing::into});
@@ -172,7 +177,7 @@ int seeds_for_coverage(Style style) {
   const auto turns = [](std::size_t count) { return (count + kRounds - 1) / kRounds; };
   return static_cast<int>(
       style == Style::dense
-          ? std::max(kDenseDTypes.size(), turns(kDenseMoves.size()))
+          ? turns(kDenseMoves.size())
           : std::max({kDTypes.size(), kElementwiseMoves.size(), turns(all_ops().size())}));
 }
 

@@ -16,8 +16,7 @@ enum class Style {
 /// first is compiled for its sizes, the second makes them symbolic, and the third meets the guards.
 Graph random_graph(Style style, int seed);
 
-/// So many consecutive seeds are sure to use each of the style's dtypes and moves; for the
-/// elementwise one, also every op.
+/// So many seeds from 0 are sure to use each move; the elementwise ones, each dtype and op too.
 int seeds_for_coverage(Style style);
 
 }  // namespace jit::test

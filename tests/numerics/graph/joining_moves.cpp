@@ -42,6 +42,31 @@ void add_pad(Draft& draft) {
   draft.graph.add({text, {node, draft.add_scalar(draft.dtype(node))}, build, evaluate});
 }
 
+void add_resize(Draft& draft) {
+  const int node = draft.pick_tensor(1);
+  const int axis = draft.pick_axis(node);
+  const bool cuts = draft.random.one_in(2);
+  const int side = static_cast<int>(draft.random.between(0, 1));
+  const auto build = [=](const Tensors& x) {
+    const Dim size = x[1].shape()[0];
+    std::vector<std::pair<Dim, Dim>> widths(x[0].ndim(), {0, 0});
+    (side == 0 ? widths[axis].first : widths[axis].second) = size;
+    return cuts ? split(x[0], {size}, axis).at(side) : pad(x[0], widths);
+  };
+  const auto evaluate = [=](const Arrays& x) {
+    const std::int64_t size = x[1].shape[0];
+    Widths widths(x[0].rank());
+    (side == 0 ? widths[axis].first : widths[axis].second) = size;
+    return Expected{cuts ? section(x[0], axis, side * size, side == 0 ? size : INT64_MAX)
+                         : padded(x[0], widths, 0)};
+  };
+  draft.graph.add({fmt::format("{} {} on {}, by the length of the second:", cuts ? "keep" : "pad",
+                               side == 0 ? "the front" : "the back", axis),
+                   {node, draft.pick_tensor(1)},
+                   build,
+                   evaluate});
+}
+
 void add_concat(Draft& draft) {
   std::vector<int> parts{draft.pick_tensor(1)};
   const int axis = draft.pick_axis(parts[0]);

@@ -36,6 +36,8 @@ int operand_of(Draft& draft, DType dtype, const Extents& extents);
 
 // joining_moves.cpp
 void add_pad(Draft& draft);
+/// Cuts or pads an axis by the size of another, which may be symbolic.
+void add_resize(Draft& draft);
 void add_concat(Draft& draft);
 void add_stack(Draft& draft);
 void add_split(Draft& draft);

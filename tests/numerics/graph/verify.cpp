@@ -69,7 +69,8 @@ class Natural {
     for (const int output : outputs_) {
       Array like = firm(graph_.estimate(output, call));
       const auto input = std::ranges::find_if(inputs, [&](const Tensor& x) {
-        return like.rank() > 0 && x.dtype() == like.dtype && x.shape() == like.shape;
+        return like.rank() > 0 && x.dtype() == like.dtype && x.shape() == like.shape &&
+               std::ranges::count(x.strides(), 0) == 0;
       });
       if (input != inputs.end()) {
         results.push_back(*input);
@@ -151,9 +152,9 @@ testing::AssertionResult verify_call(const Graph& graph, int call, const Traced&
 
 }  // namespace
 
-testing::AssertionResult verify(const Graph& graph) {
+testing::AssertionResult verify(const Graph& graph, const Options& baseline_options) {
   const Traced baseline([&](const Tensors& x) { return build_baseline(graph, x); },
-                        {.fuse = false});
+                        baseline_options);
   const Natural natural(graph);
   for (int call = 0; call < graph.calls(); ++call) {
     testing::AssertionResult result = testing::AssertionFailure();
