@@ -12,8 +12,7 @@ using namespace detail;
 
 namespace {
 
-/// A row whose squares could overflow is first scaled down, by a power of two. Any other gets the
-/// bits of the plain formula.
+/// A row whose squares could overflow is first scaled down, by a power of two.
 Tensor normalized(const Tensor& x, const AxisList& axes, const Tensor& eps, bool centres) {
   const bool is_double = x.dtype() == float64;
   const int root = (is_double ? DBL_MAX_EXP : FLT_MAX_EXP) / 2;

@@ -51,13 +51,13 @@ std::vector<double> by_definition(const std::vector<std::string>& terms, const s
   }
   std::int64_t steps = 1;
   std::int64_t results = 1;
-  for (const auto [label, size] : sizes) steps *= size;
+  for (const auto& [label, size] : sizes) steps *= size;
   for (const char label : output) results *= shape.emplace_back(sizes[label]).value();
 
   std::vector<double> sums(results);
   for (std::int64_t step = 0; step < steps; ++step) {
     std::map<char, std::int64_t> at;
-    for (std::int64_t rest = step; const auto [label, size] : sizes)
+    for (std::int64_t rest = step; const auto& [label, size] : sizes)
       at[label] = std::exchange(rest, rest / size) % size;
     const auto offset = [&](const std::string& labels) {
       std::int64_t position = 0;
