@@ -160,6 +160,11 @@ std::optional<Sizes> known_strides(mlir::Value value) {
   return std::nullopt;
 }
 
+bool is_broadcast(ViewOp op) {
+  const Sizes& shape = shape_of(op);
+  return indices_in(op.getIndices()).size() < shape.size() - llvm::count(shape, Size(1));
+}
+
 bool reduces_rows(ReduceOp op) {
   const Sizes& shape = shape_of(op.getSource());
   auto last = std::ssize(shape) - 1;

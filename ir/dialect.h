@@ -87,6 +87,8 @@ mlir::Value copy(mlir::OpBuilder& builder, mlir::Location location, mlir::Value 
 bool is_dense(mlir::Value value);
 /// Nothing for an input whose strides are known only at run time.
 std::optional<Sizes> known_strides(mlir::Value value);
+/// Whether some axis of its result repeats the same elements.
+bool is_broadcast(ViewOp op);
 /// Whether it reduces its operand's last axis that is longer than 1.
 bool reduces_rows(ReduceOp op);
 /// The shape that the indices of a view, a gather or a read must stay within.

@@ -29,15 +29,17 @@ Sizes compose_within(const Sizes& outer, const Sizes& inner, const Sizes& loops)
   return composed;
 }
 
-Element source_of_pad(ir::PadOp op, const Element& element, const Sizes& loops) {
+Element source_of_pad(ir::PadOp op, const Element& element) {
   Sizes indices;
-  Use use = Use::exact;
-  for (const auto& [index, before, size] :
-       llvm::zip(element.indices(), op.getBefore(), ir::shape_of(op.getSource()))) {
+  for (const auto& [index, before] : llvm::zip(element.indices(), op.getBefore()))
     indices.push_back(index - before);
-    if (!ir::stays_within(indices.back(), size, loops)) use = Use::padded;
-  }
-  return Element::of(op.getSource(), indices, use);
+  return Element::of(op.getSource(), indices, Use::padded);
+}
+
+bool is_in_range(const Element& element, const Sizes& loops) {
+  return llvm::all_of_zip(
+      element.indices(), ir::shape_of(element.tensor),
+      [&](auto& index, auto& size) { return ir::stays_within(index, size, loops); });
 }
 
 /// The farthest tensor behind a matmul's operand that it can read by strides.
@@ -147,7 +149,7 @@ llvm::SmallVector<Element, 3> operands_of(const Element& element, const Nest& ne
   if (const std::optional<Element> source = element.behind_view(nest.loops)) {
     operands[0] = *source;
   } else if (auto pad = llvm::dyn_cast<ir::PadOp>(op)) {
-    operands[0] = source_of_pad(pad, element, nest.loops);
+    operands[0] = source_of_pad(pad, element);
   } else if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op)) {
     operands[0] = source_of_reduction(reduce, element, nest);
   } else if (llvm::isa<ir::GatherOp, ir::ScatterOp>(op)) {
@@ -159,7 +161,9 @@ llvm::SmallVector<Element, 3> operands_of(const Element& element, const Nest& ne
                 matrix(matmul.getB(), loops, m + 2, m + 1, for_gpu)};
   }
   for (Element& operand : operands) {
-    if (operand.use != Use::in_memory) operand = operand.behind_views(nest.loops);
+    if (operand.use == Use::in_memory) continue;
+    operand = operand.behind_views(nest.loops);
+    if (operand.use == Use::padded && is_in_range(operand, nest.loops)) operand.use = Use::exact;
   }
   return operands;
 }

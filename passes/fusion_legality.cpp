@@ -52,7 +52,7 @@ Refusal admit_matmul(Nest& nest, const Element& element) {
 
 }  // namespace
 
-Refusal admit_rows(Nest& nest, const Sizes& indices, ir::ReduceOp op) {
+Refusal admit_rows(Nest& nest, const Element& element, ir::ReduceOp op) {
   const Sizes& shape = ir::shape_of(op.getSource());
   Sizes reduced;
   for (const std::int64_t axis : op.getAxes()) {
@@ -61,10 +61,10 @@ Refusal admit_rows(Nest& nest, const Sizes& indices, ir::ReduceOp op) {
   // Rows and columns of a square could share loops, but one would then be read against the grain.
   const Anchor anchor = ir::reduces_rows(op) ? Anchor::row_reduction : Anchor::column_reduction;
   if (nest.anchor != Anchor::none && nest.anchor != anchor) return taken_by(nest.anchor);
-  if (!is_affine(indices, nest)) return kReordered;
+  if (!is_affine({element.offset()}, nest)) return kReordered;
 
   Nest fitted = nest;
-  const std::vector<std::int64_t> used = ir::indices_in(indices);
+  const std::vector<std::int64_t> used = ir::indices_in(element.indices());
   if (nest.anchor == Anchor::none) {
     std::ranges::set_difference(nest.outer(), used, std::back_inserter(fitted.inner));
     if (fitted.inner.empty()) {
@@ -89,8 +89,7 @@ Refusal admit(Nest& nest, const Element& element) {
     return std::nullopt;
   if (element.use == Element::Use::padded) return "its reader pads it";
 
-  if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op))
-    return admit_rows(nest, element.indices(), reduce);
+  if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op)) return admit_rows(nest, element, reduce);
   if (auto prefix = llvm::dyn_cast<ir::PrefixSumOp>(op)) return admit_prefix(nest, element, prefix);
   return llvm::isa<ir::MatmulOp>(op) ? admit_matmul(nest, element) : std::nullopt;
 }
@@ -115,6 +114,11 @@ std::pair<Nest, Element> nest_for(mlir::Value tensor) {
     element.at = Element::own(scatter.getUpdates()).at;
   } else if (auto prefix = tensor.getDefiningOp<ir::PrefixSumOp>()) {
     nest = {nest.loops, {prefix.getAxis()}, Anchor::prefix};
+  } else if (auto reshape = tensor.getDefiningOp<ir::ReshapeOp>()) {
+    // The finer loops suit more: rows that have been flattened can still be told apart.
+    const Sizes& finer = ir::shape_of(reshape.getSource());
+    if (finer.size() > nest.loops.size() && product(finer) == product(nest.loops))
+      return {Nest{finer}, Element::of(tensor, ir::reshape_map(nest.loops, finer))};
   } else {
     admit(nest, element);
   }

@@ -15,9 +15,9 @@ using Refusal = std::optional<std::string_view>;
 /// Fits the nest to the op that computes `element`. After a refusal the nest is unchanged.
 Refusal admit(Nest& nest, const Element& element);
 
-/// Gives the nest the rows of `op`, for a value that has one element a row and is needed at
-/// `indices`. The loops that these do not use become inner. If they use all, inner ones are added.
-Refusal admit_rows(Nest& nest, const Sizes& indices, ir::ReduceOp op);
+/// Gives the nest the rows of `op`, for a value that has one element a row. The loops that its
+/// indices do not use become inner. If they use all, inner ones are added.
+Refusal admit_rows(Nest& nest, const Element& element, ir::ReduceOp op);
 
 /// Whether the nest comes to each element of the tensor exactly once, and so can store it.
 bool can_store(const Nest& nest, const Element& element);

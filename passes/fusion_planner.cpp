@@ -102,7 +102,7 @@ class Planner {
   void anticipate_rows(Site& site) const {
     const ir::ReduceOp reduction = ancestry_.at(site.element.tensor).reduction;
     if (reduction && site.element.use == Use::exact && repeats(site))
-      admit_rows(site.nest, site.element.indices(), reduction);
+      admit_rows(site.nest, site.element, reduction);
   }
 
   Refusal check_room(int kernel, mlir::Operation* op, int copies, int more_accesses) {

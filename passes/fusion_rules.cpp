@@ -71,6 +71,9 @@ llvm::DenseMap<mlir::Value, Ancestry> trace_ancestry(ir::GraphOp graph) {
       if (reduction) own.reduction = reduction;
       own.has_matmul = own.has_matmul || has_matmul;
     }
+    // What is costly is not computed under a broadcast, but stored or kept for a whole row.
+    auto view = llvm::dyn_cast<ir::ViewOp>(op);
+    if (view && ir::is_broadcast(view) && own.cost > kRoundTripCost) own.cost = 1;
     ancestry[result] = own;
   }
   return ancestry;

@@ -34,11 +34,9 @@ llvm::DenseSet<Value> find_broadcast(ir::GraphOp graph) {
     }
     if (!kept_whole.contains(op.getResult(0))) continue;
     kept_whole.insert_range(op.getOperands());
-    const Sizes& shape = ir::shape_of(op.getResult(0));
     auto view = llvm::dyn_cast<ir::ViewOp>(op);
-    const bool broadcasts = view && ir::indices_in(view.getIndices()).size() <
-                                        shape.size() - llvm::count(shape, Size(1));
-    if (broadcasts || found.contains(op.getResult(0))) found.insert_range(op.getOperands());
+    if ((view && ir::is_broadcast(view)) || found.contains(op.getResult(0)))
+      found.insert_range(op.getOperands());
   }
   return found;
 }

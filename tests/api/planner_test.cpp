@@ -66,6 +66,21 @@ TEST(Planner, NormsWrittenByHandAreOneKernelAtAnySize) {
   EXPECT_EQ(kinds_of(layer_norm_by_hand, f32({"batch", "length", 384}), f32({384})), kOneByRows);
 }
 
+TEST(Planner, AReshapeAfterRowsKeepsThemInItsKernel) {
+  const Spec x = f32({"batch", 12, 64, 64});
+  EXPECT_EQ(kinds_of([](Tensor a) { return reshape(nn::softmax(a), {-1}); }, x), kOneByRows);
+  EXPECT_EQ(kinds_of([](Tensor a) { return reshape(nn::softmax(a), {-1, 64}) * 2; }, x),
+            kOneByRows);
+
+  // Where the loops cannot tell the rows apart, only the rows' statistics go through memory.
+  const auto group_norm = [](Tensor a, Tensor scale) {
+    return reshape(layer_norm_by_hand(reshape(a, {8, 4, -1}), 1), a.shape()) * scale;
+  };
+  const Report::Steps steps = plan_of(group_norm, f32({8, 32, 14, 14}), f32({32, 1, 1}));
+  EXPECT_EQ(steps.launches, 2);
+  EXPECT_LE(steps.peak_bytes, 1024);
+}
+
 TEST(Planner, AReductionTakesInWhatComesBeforeAndAfterIt) {
   const Spec x = f32({300, 200});
   EXPECT_EQ(kinds_of([](Tensor a) { return sqrt(sum(a * a, 1)); }, x), kOneByRows);

@@ -70,9 +70,9 @@ jit.graph "rows" version 2 symbols ["n"] (%x: f32[s0, 8]) {
 
 // A transposed operand is read where it lies, and a reshape does not end the epilogue.
 // CHECK-LABEL: "epilogue"
-// CHECK-NEXT: jit.kernel f32[20] because
+// CHECK-NEXT: jit.kernel f32[20] loops [4, 5] inner [] at [5 * d0 + d1]
 // CHECK-NEXT: jit.product %arg0, %arg1 a_at [d0, d2] b_at [d1, d2] loops [4, 5, 6]
-// CHECK-NEXT: jit.read %arg2[d0 - 5 * (d0 floordiv 5)]
+// CHECK-NEXT: jit.read %arg2[d1]
 // CHECK-NOT: jit.kernel
 jit.graph "epilogue" version 2 (%x: f32[4, 6], %w: f32[5, 6], %b: f32[5]) {
   %0 = jit.view %w[d1, d0] : f32[5, 6] -> f32[6, 5]
