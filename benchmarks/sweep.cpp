@@ -1,5 +1,7 @@
 // How close other graphs come to the speed of a copy, so that slow paths are known.
 
+#include <cstdio>
+
 #include <fmt/core.h>
 #include <jit/jit.h>
 
@@ -44,6 +46,7 @@ void row(std::string_view name, Fn fn, const Inputs&... inputs) {
   const jit::Report report = f.report();
   fmt::print("| {} | {:.1f} | {:.2f} | {:.0f}% |\n", name, report.compile_ms,
              report.steps.step_ms.median, 100 * rate(report.steps) / rate(copy.report().steps));
+  std::fflush(stdout);
 }
 
 }  // namespace

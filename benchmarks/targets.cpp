@@ -104,17 +104,23 @@ double in_new_process(const std::string& measurement, const std::string& cache) 
 
 /// In percent. The copy moves as many bytes as `fn` must, half of them in and half out.
 template <class Fn, class... Inputs>
-double share_of_copy(std::string_view name, int rounds, Fn fn, const Inputs&... inputs) {
+double share_of_copy(std::string_view name, int repeats, Fn fn, const Inputs&... inputs) {
   const auto f = jit::trace(fn);
   const auto elements = (f(inputs...).size().value() + ... + inputs.size().value());
   const Tensor from = jit::ones({elements / 2});
   const Tensor to = jit::ones({elements / 2});
   std::vector<double> fused;
   std::vector<double> copy;
-  for (int round = 0; round < rounds; ++round) {
-    fused.push_back(time_ms([&] { f(inputs...); }));
-    copy.push_back(time_ms(
-        [&] { bench::streaming_copy(to.data(), from.data(), elements / 2 * sizeof(float)); }));
+  for (int round = 0; round < 31; ++round) {
+    fused.push_back(time_ms([&] {
+                      for (int i = 0; i < repeats; ++i) f(inputs...);
+                    }) /
+                    repeats);
+    copy.push_back(time_ms([&] {
+                     bench::streaming_copy(to.data(), from.data(), elements / 2 * sizeof(float),
+                                           repeats);
+                   }) /
+                   repeats);
   }
   fmt::print("{} {:.2f} ms, streaming copy {:.2f} ms\n", name, bench::median(fused),
              bench::median(copy));
@@ -183,16 +189,16 @@ int main(int argc, char** argv) {
     fmt::print("NVRTC is not measured: this build is for the CPU only\n");
   }
   row("poly, peak resident size", in_new_process("resident", ""), "GB", 1);
-  row("poly, share of a streaming copy's speed", share_of_copy("poly", 31, poly, large_input()),
-      "%", 90, true);
+  row("poly, share of a streaming copy's speed", share_of_copy("poly", 1, poly, large_input()), "%",
+      90, true);
   for (const std::string name : {"softmax", "add_layernorm"}) {
     row(name + ", cold compile", median_of(kProcesses, [&] { return in_new_process(name, ""); }),
         "ms", 30);
   }
   row("softmax, share of a streaming copy's speed",
-      share_of_copy("softmax", 201, softmax, activations()), "%", 50, true);
+      share_of_copy("softmax", 20, softmax, activations()), "%", 50, true);
   row("add_layernorm, share of a streaming copy's speed",
-      share_of_copy("add_layernorm", 201, add_layernorm, activations(), activations(),
+      share_of_copy("add_layernorm", 20, add_layernorm, activations(), activations(),
                     normal({kRowLength}), normal({kRowLength})),
       "%", 50, true);
   row("poly_tiny, one call", tiny_call_us(), "us", 0.5);

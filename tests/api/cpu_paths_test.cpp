@@ -187,15 +187,21 @@ TEST(CpuPaths, DividingByARowsSumIsRightAtTheEdgesOfTheRange) {
 }
 
 TEST(CpuPaths, LongSumsDoNotStall) {
-  // From 2^24 on, adding 1 to an f32 changes nothing.
+  // From 2^24 on, adding 1 to an f32 changes nothing. A sum that is broadcast over a symbolic
+  // length is not split into stages.
   const int length = simulated() ? 5000 : 100'000;
-  const auto f = trace([](Tensor x) {
-    return std::array{x.sum(0)[0], matrix_transpose(x).copy().sum(1)[0],
-                      cumulative_sum(x, 0)[{-1, 0}]};
-  });
-  const auto at = [](int row, int) { return row == 0 ? 0x1p24 : 1; };
-  for (const Tensor& total : f(matrix({length + 1, 2}, float32, at)))
-    EXPECT_NEAR(total.item<double>(), 0x1p24 + length, 128);
+  for (const int axis : {0, 1}) {
+    const auto f =
+        trace([=](Tensor x) { return std::pair(x.sum(axis, true) - x, cumulative_sum(x, axis)); },
+              {.symbolic_axes = {{0, axis, "length"}}});
+    const auto at = [&](int row, int column) {
+      return (axis == 0 ? row : column) == 0 ? 0x1p24 : 1;
+    };
+    const auto [others, running] =
+        f(matrix(axis == 0 ? Extents{length, 2} : Extents{2, length}, float32, at));
+    EXPECT_NEAR(floats(others).front(), length - 1, 128);
+    EXPECT_NEAR(floats(running).back(), 0x1p24 + length - 1, 128);
+  }
 }
 
 TEST(CpuPaths, PrefixSumsAlongEachAxis) {
