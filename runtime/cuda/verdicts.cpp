@@ -92,8 +92,8 @@ std::shared_ptr<const void> Verdicts::note_captured(const Step& step, CUstream s
 /// No replay's error is lost to the next replay: only the host clears reports, when it has taken
 /// the error, which then stands until there has been another replay.
 void Verdicts::review_captured() {
-  for (auto last = captured_.rbegin(); last != captured_.rend(); ++last) {
-    if (last->use_count() == 1) last->reset();  // from the end, so that no destructor recurses
+  for (std::size_t i = captured_.size(); i-- > 0;) {  // effects first, so no destructor recurses
+    if (captured_[i].use_count() == 1) captured_[i] = nullptr;
   }
   std::erase(captured_, nullptr);
   for (const std::shared_ptr<Verdict>& verdict : captured_) {

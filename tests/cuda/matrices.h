@@ -10,7 +10,7 @@ namespace jit::test {
 
 /// -1, 0, 1 or 2 at random.
 inline std::vector<float> small_numbers(std::size_t count) {
-  static std::mt19937 random(std::mt19937::default_seed);
+  static std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): failures must repeat
   std::vector<float> values(count);
   for (float& value : values) value = static_cast<float>(random() % 4) - 1;
   return values;

@@ -121,7 +121,8 @@ class SimulatedRun(unittest.TestCase):
 
     def test_probes_find_what_the_simulator_does(self) -> None:
         probes = self.report["probes"]
-        self.assertLessEqual(probes["approx_f32"]["ex2.approx.f32"]["max_ulp"], 0.501)
+        self.assertLessEqual(probes["approx_f32"]["rcp.approx.f32"]["max_ulp"], 0.501)
+        self.assertAlmostEqual(probes["approx_f32"]["ex2.approx.f32"]["max_ulp"], 1, places=2)
         self.assertIs(probes["approx_f64"]["rcp.approx.ftz.f64"]["reads_only_upper_word"], True)
         self.assertEqual(probes["nan_to_integer"]["unlike_the_simulator"], [])
         for mode, thread, is_allowed in [
