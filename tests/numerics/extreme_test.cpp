@@ -82,6 +82,14 @@ TEST_P(ExtremesOf, EveryPairOfEdgeValues) {
 
 INSTANTIATE_TEST_SUITE_P(, ExtremesOf, testing::ValuesIn(dtypes_to_test()), dtype_name);
 
+TEST(Extremes, AtPositionsBeyondThirtyTwoBits) {
+  const std::int64_t n = exhaustive() && !simulated() ? (std::int64_t{1} << 31) + 5 : 1005;
+  const Tensor x = trace([=] { return (arange(n) == n - 2).astype(uint8); })();
+  const auto function = trace([](Tensor t) { return stack({argmax(t), argmax(flip(t))}); });
+  EXPECT_THAT(function(x).to_vector<std::int64_t>(), ElementsAre(n - 2, 1));
+  EXPECT_EQ(take(x, argmax(x)).item<int>(), 1);
+}
+
 TEST(Extremes, OfNoElementsAreAnErrorEvenWhereTheSizeIsSymbolic) {
   for (const char* name : {"max", "argmin"}) {
     const auto function = trace([=](Tensor x) { return reduction_named(name).apply(x, 1, false); },

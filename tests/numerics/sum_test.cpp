@@ -72,6 +72,7 @@ TEST(Sums, OfTwentyMillionOnesAreExactOnEveryAxis) {
   check({n / 4, 2, 4}, {4, 0, 1}, {0, 2});
   if (simulated()) return;
   EXPECT_THAT(download(sum(ones({n, 3}), 0)).values, testing::Each(all));
+  EXPECT_EQ(download(matmul(line, line)).values, Reals{all});
   EXPECT_EQ(download(mean(line)).values, Reals{1});
   EXPECT_EQ(download(cumulative_sum(line)[-1]).values, Reals{all});
 }

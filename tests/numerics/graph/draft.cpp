@@ -38,6 +38,7 @@ Ints shape_in(const Extents& extents, int call) {
 DType Draft::pick_dtype() { return random.one_in(4) ? random.pick(kDTypes) : home; }
 
 int Draft::pick_node() {
+  if (is_chain && !random.one_in(8)) return graph.size() - 1;
   const int reach = std::min(graph.size(), random.pick({1, 1, 3, graph.size(), graph.size()}));
   return graph.size() - static_cast<int>(random.between(1, reach));
 }

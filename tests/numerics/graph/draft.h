@@ -26,6 +26,8 @@ struct Draft {
   Sampler sampler = random_value;
   /// Axes that many inputs share, so that their shapes often fit each other.
   std::vector<Ints> axes{};
+  /// Nearly every move goes on from the last node.
+  bool is_chain = false;
 
   DType pick_dtype();
   /// Any node; more often a recent one, so that the graph gets deep.

@@ -44,6 +44,14 @@ constexpr std::array kDenseMoves{
     Move{add_einsum, 2},         Move{add_activation, 1},    Move{add_softmax, 1},
     Move{add_norm, 1},           Move{add_loss, 1},
 };
+/// For the algebra of indices, which only long chains of views put to the test.
+constexpr std::array kViewMoves{
+    Move{add_reshape, 8}, Move{add_permutation, 4}, Move{add_subscript, 4}, Move{add_flip, 1},
+    Move{add_pad, 3},     Move{add_resize, 2},      Move{add_concat, 1},    Move{add_split, 1},
+    Move{add_roll, 1},    Move{add_repetition, 2},  Move{add_detour, 1},    Move{add_reduction, 2},
+    Move{add_matmul, 1},  Move{add_take, 1},
+};
+
 /// An odd number of them, so that each meets each of the lengths below.
 constexpr std::array kDenseDTypes{float32, float16, int32, float32, float64, bfloat16,
                                   uint8,   float32, bool_, float32, int64};
@@ -154,13 +162,16 @@ Draft dense_draft(int seed) {
 Graph dense_graph(int seed) {
   Draft draft = dense_draft(seed);
   const bool takes_turns = seed < seeds_for_coverage(Style::dense);
+  const bool is_of_views = !takes_turns && seed % 4 == 1;
+  const auto moves = is_of_views ? std::span<const Move>(kViewMoves) : kDenseMoves;
+  draft.is_chain = is_of_views;
   // Some graphs are large enough to fill a kernel.
   for (int round = 0; round < (seed % 16 == 14 ? 4 * kRounds : kRounds); ++round) {
-    insist(draft, pick_move(draft.random, kDenseMoves).add);
+    insist(draft, pick_move(draft.random, moves).add);
     // Turns are far apart in the table, so that one graph mixes the classes of ops.
-    const std::size_t turn = seed + round * kDenseMoves.size() / kRounds;
-    insist(draft, takes_turns ? kDenseMoves[turn % kDenseMoves.size()].add
-                              : pick_move(draft.random, kDenseMoves).add);
+    const std::size_t turn = seed + round * moves.size() / kRounds;
+    insist(draft,
+           takes_turns ? moves[turn % moves.size()].add : pick_move(draft.random, moves).add);
   }
   choose_outputs(draft);
   draft.graph.passing = draft.random.pick({Passing::plain, Passing::donated, Passing::into});
