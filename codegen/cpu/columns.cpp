@@ -85,12 +85,12 @@ class ColumnEmitter {
                                    (!is_unknown && band_width_ >= 2 * length))) {
       band_width_ /= 2;
     }
-    const auto walkers = llvm::count_if(kernel_.accesses, [&](const Access& access) {
+    const auto streams_per_step = llvm::count_if(kernel_.accesses, [&](const Access& access) {
       return access.buffer >= 0 && !access.strides.back().is(0) && !access.strides[loop_].is(0);
     });
-    steps_in_block_ = band_width_ == lanes ? kStepsInBlockOfOneStrip
-                      : walkers > 1        ? kStreams / 2
-                                           : kStreams;
+    steps_in_block_ = band_width_ == lanes   ? kStepsInBlockOfOneStrip
+                      : streams_per_step > 1 ? kStreams / 2
+                                             : kStreams;
 
     const auto* steps = llvm::dyn_cast<llvm::ConstantInt>(frame_.count(inner_));
     const bool has_many_blocks = steps == nullptr || steps->getSExtValue() > steps_in_block_;

@@ -78,14 +78,13 @@ void for_each_block(Frame& frame, const Range& range, std::int64_t size,
 Lines::Lines(Frame& frame, std::size_t loop, int lanes, int share)
     : frame_(frame), loop_(loop), granule_(share), cut_(cut_of(frame.kernel.extents[loop], lanes)) {
   const auto [length, is_unknown] = frame.kernel.extents[loop];
-  if (frame.kernel.is_epilogue) {
-    cut_.tail.reset();
-  } else if (!is_unknown && length > 0 &&
-             length <=
-                 std::max<std::int64_t>(share, loop > 0 && lanes > 1 ? kLongestWholeLine : 0)) {
-    are_whole_ = true;
+  const bool takes_any_range = frame.kernel.is_epilogue;
+  const std::int64_t longest =
+      std::max<std::int64_t>(share, loop > 0 && lanes > 1 ? kLongestWholeLine : 0);
+  are_whole_ = !takes_any_range && !is_unknown && length > 0 && length <= longest;
+  if (are_whole_) {
     granule_ = static_cast<int>(length);
-  } else if (loop > 0 && cut_.tail != 0) {
+  } else if (takes_any_range || (loop > 0 && cut_.tail != 0)) {
     cut_.tail.reset();  // a range may start anywhere in a line
   }
 }

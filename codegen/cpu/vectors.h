@@ -34,6 +34,8 @@ class Vectors {
   void store(const Run& run, llvm::Value* value, bool streaming);
   /// A whole vector, `index` elements into an array.
   Run run_at(DType dtype, llvm::Value* array, llvm::Value* index);
+
+  // masks.cpp
   /// True in the first `count` lanes, and suited to selecting among values of `dtype`.
   llvm::Value* first_lanes(llvm::Value* count, DType dtype);
   /// An integer with a bit for each lane: whether `first + lane < bound`, in i64 or u64.
@@ -56,8 +58,8 @@ class Vectors {
   llvm::Value* convert(llvm::Value* x, DType from, DType to, llvm::Value* count);
 
  private:
-  // What the processor cannot do to a vector goes lane by lane through the stack, in a loop. Left
-  // to LLVM it would be unrolled, and compile many times slower.
+  // lane_by_lane.cpp: what the processor cannot do to a vector goes through the stack, in a loop.
+  // Left to LLVM it would be unrolled, and compile many times slower.
   llvm::Value* spill(llvm::Value* vector);
   void for_each_lane(llvm::Value* count, llvm::function_ref<void(llvm::Value* lane)> body);
   void for_each_element(const Run& run,
