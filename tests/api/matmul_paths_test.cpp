@@ -187,14 +187,21 @@ TEST_F(MatmulPaths, OtherDtypes) {
 
 TEST_F(MatmulPaths, SeveralBlocksAlongEachAxis) {
   configure({.threads = 3});
-  // In turn: packed, thin, one row, one column, split along k, and more rows than fit the scratch.
-  for (const Case& c : {Case{31, 530, 150}, Case{7, 40, 2100}, Case{1, 70, 2200}, Case{9, 4200, 1},
-                        Case{5, 5000, 18, 2}, Case{400, 520, 35}}) {
+  // In turn: thin, one strip, one row, one column, split along k, and neither thin nor split.
+  for (const Case& c : {Case{31, 530, 150}, Case{5, 20, 4200}, Case{1, 19, 4200}, Case{9, 4200, 1},
+                        Case{5, 5000, 18, 2}, Case{130, 530, 35}}) {
     if (simulated() && c.m * c.k * c.n > 1'000'000) continue;
     check_dense_layouts(c, eagerly);
   }
   check({70, 520, 40, 1, Layout::rows, Layout::rows, float16}, eagerly);
-  if (!simulated()) check({530, 3, 1100, 1, Layout::rows, Layout::rows, bfloat16}, eagerly);
+}
+
+TEST_F(MatmulPaths, MoreThanTheScratchMemoryHolds) {
+  configure({.threads = 1});
+  const int scale = simulated() ? 10 : 1;
+  check({1200 / scale, 260, 33, 1, Layout::columns}, eagerly);
+  check({9000 / scale, 2, 3}, eagerly);
+  check({300 / scale, 3, 600, 1, Layout::rows, Layout::rows, bfloat16}, eagerly);
 }
 
 TEST_F(MatmulPaths, ManyTinyBatches) {
@@ -218,9 +225,16 @@ TEST_F(MatmulPaths, AnEmptySumIsZeroAndGoesThroughTheEpilogue) {
 
 TEST_F(MatmulPaths, TheEpilogueSeesEachElementOnce) {
   configure({.threads = 3});
-  for (const Case& c : {Case{13, 7, 21}, Case{3, 2, 3, 900}, Case{5, 2100, 7}, Case{1, 70, 150},
-                        Case{27, 530, 150}, Case{9, 9, 9, 1, Layout::rows, Layout::rows, float16}})
+  for (const Case& c :
+       {Case{13, 7, 21}, Case{3, 2, 3, 900}, Case{5, 2100, 7}, Case{1, 70, 150}, Case{27, 530, 150},
+        Case{14, 70, 600}, Case{9, 9, 9, 1, Layout::rows, Layout::rows, float16}})
     check(c, with_epilogue);
+}
+
+TEST_F(MatmulPaths, TheEpilogueDoesNotWriteOverADonatedOperand) {
+  const auto f = trace([](Tensor x, Tensor w) { return x + matmul(x, w); }, {.donate = {0}});
+  const int width = simulated() ? 40 : 600;
+  EXPECT_THAT(floats(f(ones({13, width}), ones({width, width}))), testing::Each(width + 1));
 }
 
 TEST_F(MatmulPaths, ConstantOperands) {
@@ -309,6 +323,22 @@ TEST_F(MatmulPaths, TheCallersFloatModeChangesNoBit) {
     _mm_setcsr(before);
     EXPECT_THAT(floats(product), testing::Each(0x1p-140F * c.k));
   }
+}
+
+TEST_F(MatmulPaths, TilesAreShapedForTheChosenProcessor) {
+  const char* before = std::getenv("FUSEJIT_MATMUL_TILES");
+  const std::string restored = before != nullptr ? before : "";
+  const auto plan_for = [](const char* tiles) {
+    setenv("FUSEJIT_MATMUL_TILES", tiles, 1);
+    const auto f = trace([](Tensor x) { return matmul(x, x); });
+    f(ones({192, 192}, float64, Device::cpu()));
+    return f.dump(Stage::plan);
+  };
+  EXPECT_THAT(plan_for("sse2"), HasSubstr("tile_f64_6x4\n"));
+  EXPECT_THAT(plan_for("avx512"), HasSubstr("tile_f64_6x32\n"));
+  EXPECT_EQ(count(plan_for("neon"), "routine"), 2);
+  EXPECT_THAT(error_of([&] { plan_for("mmx"); }), HasSubstr("FUSEJIT_MATMUL_TILES must be"));
+  setenv("FUSEJIT_MATMUL_TILES", restored.c_str(), 1);
 }
 
 TEST_F(MatmulPaths, AForkedChildMayMultiply) {

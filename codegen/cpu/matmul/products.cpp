@@ -23,42 +23,55 @@ void RoutineBuilder::look_ahead(llvm::Value* lookahead, llvm::Value* tile) {
 /// Elements of a are broadcast from wherever they lie, so a seldom needs packing.
 void RoutineBuilder::emit_tile() {
   const auto [c, c_stride, a, a_stride, a_step, b, b_step, b_panel_stride, rows, k, count, adds,
-              next] = parameters("*c", "c_stride", "*a", "a_stride", "a_step", "*b", "b_step",
-                                 "b_panel_stride", "rows", "k", "count", "adds", "*next");
+              next_a, next] =
+      parameters("*c", "c_stride", "*a", "a_stride", "a_step", "*b", "b_step", "b_panel_stride",
+                 "rows", "k", "count", "adds", "*next_a", "*next");
   // The last vector of a narrow tile may be short.
   const auto lanes_from = [&](int column) { return std::min(lanes_, routine_.columns - column); };
   const Values a_rows = lines_from(a, a_stride, number(0), routine_.rows, rows);
   const Values c_rows = lines_from(c, c_stride, number(0), routine_.rows, rows);
 
+  const auto add_outer_product = [&](Values& sums, llvm::Value* a_offset, llvm::Value* b_row) {
+    Values ys;
+    for (int column = 0; column < routine_.columns; column += lanes_)
+      ys.push_back(load(sum_, lanes_from(column), at(b_row, column * sum_bytes_)));
+    auto* sum = sums.begin();
+    for (llvm::Value* a_row : a_rows) {
+      llvm::Value* x = load(sum_, 1, ir_.CreatePtrAdd(a_row, a_offset));
+      for (llvm::Value* y : ys) {
+        *sum = multiply_add(Vectors(ir_, machine_, lanes_of(y)).splat(x), y, *sum);
+        ++sum;
+      }
+    }
+  };
+
   loop(ir_, "tile", up_to(count), [&](llvm::Value* tile) {
     Values outputs;
-    Values zeros;
+    Values sums;
     for (llvm::Value* c_row : c_rows) {
       llvm::Value* first = at(c_row, tile, number(routine_.columns * sum_bytes_));
       for (int column = 0; column < routine_.columns; column += lanes_) {
         outputs.push_back(at(first, column * sum_bytes_));
-        zeros.push_back(llvm::Constant::getNullValue(type(sum_, lanes_from(column))));
+        sums.push_back(llvm::Constant::getNullValue(type(sum_, lanes_from(column))));
         if (column * sum_bytes_ % kCacheLine == 0) prefetch(outputs.back());
       }
     }
     look_ahead(next, tile);
+    llvm::Value* next_row = at(next_a, min(tile, ir_.CreateSub(rows, number(1))), a_stride);
+    llvm::Value* panel = at(b, tile, b_panel_stride);
 
-    llvm::Value* b_tile = at(b, tile, b_panel_stride);
-    const Values sums = loop(ir_, "k", up_to(k), zeros, [&](llvm::Value* i, Values carried) {
-      Values b_row;
-      llvm::Value* first = at(b_tile, i, b_step);
-      for (int column = 0; column < routine_.columns; column += lanes_)
-        b_row.push_back(load(sum_, lanes_from(column), at(first, column * sum_bytes_)));
-      auto* sum = carried.begin();
-      for (llvm::Value* a_row : a_rows) {
-        llvm::Value* x = load(sum_, 1, at(a_row, i, a_step));
-        for (llvm::Value* y : b_row) {
-          *sum = multiply_add(Vectors(ir_, machine_, lanes_of(y)).splat(x), y, *sum);
-          ++sum;
-        }
-      }
+    // The offset into b counts the passes, and the one into a is carried after the sums.
+    const auto pass = [&](llvm::Value*& b_offset, Values carried) {
+      llvm::Value*& a_offset = carried.back();
+      prefetch(ir_.CreatePtrAdd(next_row, a_offset), true);
+      add_outer_product(carried, a_offset, ir_.CreatePtrAdd(panel, b_offset));
+      a_offset = ir_.CreateAdd(a_offset, a_step);
+      b_offset = ir_.CreateAdd(b_offset, b_step);
       return carried;
-    });
+    };
+    sums.push_back(number(0));
+    sums = walk(ir_, "k", up_to(ir_.CreateMul(k, b_step)), sums, pass);
+    sums.pop_back();
     accumulate(sums, outputs, ir_.CreateIsNotNull(adds));
   });
 }

@@ -9,28 +9,26 @@
 namespace jit::runtime::cpu {
 namespace {
 
-std::int64_t knob(const char* name, std::int64_t value) {
-  const char* text = std::getenv(name);
-  return text ? std::atoll(text) : value;
-}
-
-// A block of b stays in the second-level cache, and a strip of a in the first.
-const std::int64_t kBlockBytes = knob("BB", 256) << 10;
-const std::int64_t kDepthBytes = knob("DB", 2048);
-const std::int64_t kMostPanels = knob("MP", 256);
+// A block of b stays in the second-level cache, and a strip of a in the first. The block is wide
+// enough to repay fetching the strip.
+constexpr std::int64_t kBlockBytes = 256 << 10;
+constexpr std::int64_t kDepthBytes = 2048;
+constexpr std::int64_t kFewestPanels = 8;
+constexpr std::int64_t kMostPanels = 256;
 // So small a matrix stays in the first-level cache as it lies.
-const std::int64_t kSmallBytes = knob("SB", 16) << 10;
-// Of each row of a, for one tile to fetch. Once under way, the processor keeps ahead by itself.
-const std::int64_t kMostLookahead = knob("LA", 256);
+constexpr std::int64_t kSmallBytes = 16 << 10;
+// With too few tiles for each to fetch a row of the next strip, they share the start of each row.
+// Once under way, the processor keeps ahead by itself.
+constexpr std::int64_t kMostLookahead = 256;
 
 // A few strips would wait for b as long as they work on it, so they fetch the next block meanwhile.
-const std::int64_t kThinRows = knob("TR", 128);
-const std::int64_t kThinDepth = knob("TD", 64);
-const std::int64_t kThinBlockBytes = knob("TB", 128) << 10;
+constexpr std::int64_t kThinRows = 128;
+constexpr std::int64_t kThinDepth = 64;
+constexpr std::int64_t kThinBlockBytes = 128 << 10;
 // One strip reads b once, and so as it lies: a few long rows at a time.
-const std::int64_t kStreamedDepth = knob("SD", 8);
+constexpr std::int64_t kStreamedDepth = 8;
 // For a single row, the block of a or of c that stays in cache.
-const std::int64_t kRowBlock = knob("RB", 4096);
+constexpr std::int64_t kRowBlock = 4096;
 
 // Splitting k pays where c is too small to share out. It also adds a level to a very long sum.
 constexpr std::int64_t kMostSplitSums = 16 << 10;
@@ -44,12 +42,19 @@ constexpr std::int64_t kWidestUnit = 128;
 constexpr std::int64_t kStagedRows = 256;
 
 // What a task costs beyond its multiply-adds: as many more rows for fetching b, and columns for a.
-const double kPackingCost = knob("PC", 12);
-const double kReadingCost = knob("RC", 4);
-const double kLineCost = knob("LC", 256);
-const double kTaskCost = knob("TC", 8192);
+constexpr double kPackingCost = 12;
+constexpr double kReadingCost = 4;
+// Each row of b starts with a wait for memory, unless it was fetched ahead while packing.
+constexpr double kPackedRowCost = 256;
+constexpr double kStreamedRowCost = 2048;
+constexpr double kTaskCost = 8192;
 // A thread that starts late or runs slowly holds up the rest by about this much of a task.
-const double kLateness = knob("LT", 25) / 100.0;
+constexpr double kLateness = 0.25;
+
+/// Processors whose panels are wider than a cache line have larger caches too.
+std::int64_t block_bytes(const Routines& routines) {
+  return routines.panel_bytes > kCacheLine ? 2 * kBlockBytes : kBlockBytes;
+}
 
 std::optional<Blocking> by_rows(const Product& product, const Routines& routines) {
   const Source& b = product.b;
@@ -71,9 +76,8 @@ Blocking by_tiles(const Product& product, const Routines& routines) {
   };
   const bool widens = is_half(routines.dtype);
   const bool a_has_rows = a.column_stride == routines.element_bytes;
-  const bool b_has_rows = b.column_stride == routines.element_bytes;
-  const bool b_is_compact =
-      is_small(b.row_stride) || std::abs(b.row_stride) <= 2 * routines.panel_bytes;
+  const bool b_has_rows = b.column_stride == routines.element_bytes && b.row_stride > 0;
+  const bool b_is_compact = is_small(b.row_stride) || b.row_stride <= 2 * routines.panel_bytes;
 
   Blocking blocking{.row_unit = routines.tile_for(m, std::min(n, routines.panel)).rows};
   const bool is_thin = packed_b == nullptr && b_has_rows && !b_is_compact && m <= kThinRows;
@@ -86,15 +90,15 @@ Blocking by_tiles(const Product& product, const Routines& routines) {
 
   const std::int64_t depth = std::min(k, blocking.depth);
   const std::int64_t panels =
-      (is_thin ? kThinBlockBytes : kBlockBytes) / (depth * routines.panel_bytes);
+      (is_thin ? kThinBlockBytes : block_bytes(routines)) / (depth * routines.panel_bytes);
   blocking.width = std::min(panels, kMostPanels) * routines.panel;
-  if (m > blocking.row_unit && (a_has_rows || blocking.packs_a)) {
-    const std::int64_t tiles = routines.whole_panels(routines.padded(std::min(n, blocking.width)));
+  const std::int64_t tiles = routines.whole_panels(routines.padded(n));
+  if (m > blocking.row_unit && tiles < blocking.row_unit && a_has_rows)
     blocking.a_lookahead = std::min(divide_up(depth * routines.sum_bytes, tiles), kMostLookahead);
-  }
   return blocking;
 }
 
+/// A power of two.
 std::int64_t count_splits(const Product& product, const Routines& routines, std::int64_t depth) {
   const std::int64_t sums = product.batches * product.m * routines.padded(product.n);
   if (product.k < kShortestSplitSum || sums > kMostSplitSums) return 1;
@@ -128,19 +132,19 @@ void cut_to_fit(const Product& product, const Routines& routines, Blocking& bloc
 }
 
 /// Cuts further, as long as evening out the threads gains more than the repeated packing costs.
-void cut_to_share(const Product& product, const Routines& routines, int threads,
-                  Blocking& blocking) {
+void cut_to_share(const Product& product, int threads, Blocking& blocking) {
   const std::int64_t strips = divide_up(product.m, blocking.row_unit);
   const std::int64_t groups = divide_up(product.n, blocking.column_unit);
   const std::int64_t copies = product.batches * blocking.splits;
   const double k = static_cast<double>(product.k) / static_cast<double>(blocking.splits);
+  const double row_cost = strips == 1 ? kStreamedRowCost : kPackedRowCost;
 
   double best = std::numeric_limits<double>::infinity();
   const auto consider = [&](std::int64_t row_parts, std::int64_t column_parts) {
     const double rows = divide_up(strips, row_parts) * blocking.row_unit;
     const double columns = divide_up(groups, column_parts) * blocking.column_unit;
     const double fetching = columns * (blocking.packs_b ? kPackingCost : kReadingCost) +
-                            rows * (blocking.packs_a ? kPackingCost : kReadingCost) + kLineCost;
+                            rows * (blocking.packs_a ? kPackingCost : kReadingCost) + row_cost;
     const double rounds = divide_up(copies * row_parts * column_parts, threads);
     const double cost = (rounds + kLateness) * (k * (rows * columns + fetching) + kTaskCost);
     if (cost >= best) return;
@@ -171,13 +175,16 @@ Blocking choose_blocking(const Product& product, const Routines& routines, int t
   }
   blocking.splits = count_splits(product, routines, blocking.depth);
   cut_to_fit(product, routines, blocking);
-  if (threads > 1) cut_to_share(product, routines, threads, blocking);
+  if (threads > 1) cut_to_share(product, threads, blocking);
   return blocking;
 }
 
 std::int64_t block_depth(std::int64_t k, const Routines& routines) {
+  const std::int64_t deepest =
+      std::min(kDepthBytes / routines.sum_bytes,
+               block_bytes(routines) / (kFewestPanels * routines.panel_bytes));
   // Equal blocks, whose sums of ones stay exact far beyond 2^24.
-  const std::int64_t blocks = divide_up(k * routines.sum_bytes, kDepthBytes);
+  const std::int64_t blocks = divide_up(k, deepest);
   return blocks == 1 ? k : round_up(divide_up(k, blocks), 16);
 }
 

@@ -5,8 +5,8 @@
 namespace jit::runtime::cpu {
 
 /// Each thread's scratch memory holds a block of b, a block of a, and sums that are not yet in c.
-inline constexpr std::int64_t kScratchForB = 384 << 10;
-inline constexpr std::int64_t kScratchForA = 1152 << 10;
+inline constexpr std::int64_t kScratchForB = 576 << 10;
+inline constexpr std::int64_t kScratchForA = 960 << 10;
 inline constexpr std::int64_t kScratchForSums = 512 << 10;
 inline constexpr std::int64_t kScratchBytes = kScratchForB + kScratchForA + kScratchForSums;
 
@@ -41,7 +41,7 @@ struct Blocking {
   bool packs_a = false;
   bool packs_b = false;
   /// Whether tiles fetch the next block of b while they work. If not, each fetches this many bytes
-  /// of the next rows of a.
+  /// of all the next rows of a.
   bool fetches_b = false;
   std::int64_t a_lookahead = 0;
   /// The columns of one block of b.

@@ -91,9 +91,8 @@ void finish_splits(const Job& job, Epilogue epilogue) {
   const Routines& routines = job.routines;
   const std::int64_t rows = job.product.batches * job.product.m;
   const std::int64_t width = routines.padded(job.product.n);
-  (routines.dtype == float64 ? add_splits<double> : add_splits<float>)(job.partial_sums,
-                                                                       job.blocking.splits,
-                                                                       rows * width);
+  const auto add = routines.dtype == float64 ? add_splits<double> : add_splits<float>;
+  add(job.partial_sums, job.blocking.splits, rows * width);
   routines.store(job.c, job.product.n * routines.element_bytes, job.partial_sums,
                  width * routines.sum_bytes, rows, job.product.n);
   epilogue.add(0, rows * job.product.n);

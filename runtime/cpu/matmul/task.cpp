@@ -5,6 +5,8 @@
 //         for each strip of rows:        they stay in the first
 //           a row of tiles
 //           after the last block of k:   round into c, and run the epilogue
+//
+// A single row has one call of its own routine in place of the strips.
 
 #include "runtime/cpu/matmul/task.h"
 
@@ -90,10 +92,13 @@ class TaskRunner {
     for (Span rows{0, task_.rows.begin}; rows.end < task_.rows.end;) {
       rows = {rows.end, rows.end + strip_height(task_.rows.end - rows.end)};
       const Source strip = a.from(rows.begin - task_.rows.begin, 0);
+      const bool is_last = rows.end == task_.rows.end;
+      const std::byte* next_a = is_last ? strip.data : strip.from(rows.size(), 0).data;
       Lookahead next = blocking_.fetches_b ? next_of_b(rows, columns) : next_of_a(strip, rows);
       const auto run = [&](const Tile& tile, Sums c, Panels from, std::int64_t count) {
         tile.run(c.data, c.row_stride, strip.data, strip.row_stride, strip.column_stride, from.data,
-                 from.row_stride, from.panel_stride, rows.size(), k_.size(), count, adds(), &next);
+                 from.row_stride, from.panel_stride, rows.size(), k_.size(), count, adds(), next_a,
+                 &next);
         next.bytes = 0;
       };
 
@@ -118,6 +123,7 @@ class TaskRunner {
     return {b.data, b.row_stride, end - first, routines_.panel * b.column_stride};
   }
 
+  /// After the last strip of one batch often comes the first of the next.
   Lookahead next_of_a(Source strip, Span rows) const {
     return {strip.from(rows.size(), 0).data, strip.row_stride, rows.size(), blocking_.a_lookahead};
   }
