@@ -17,6 +17,8 @@ constexpr std::int64_t kFewestPanels = 8;
 constexpr std::int64_t kMostPanels = 256;
 // So small a matrix stays in the first-level cache as it lies.
 constexpr std::int64_t kSmallBytes = 16 << 10;
+// So large a matrix comes from memory, and is worth transposing even for a tile or two.
+constexpr std::int64_t kLargeElements = 2 << 20;
 // With too few tiles for each to fetch a row of the next strip, they share the start of each row.
 // Once under way, the processor keeps ahead by itself.
 constexpr std::int64_t kMostLookahead = 256;
@@ -85,8 +87,9 @@ Blocking by_tiles(const Product& product, const Routines& routines) {
   blocking.depth = streams ? kStreamedDepth : is_thin ? kThinDepth : block_depth(k, routines);
   blocking.fetches_b = is_thin && !streams;
   blocking.packs_b = packed_b == nullptr && (widens || !b_has_rows || !(streams || b_is_compact));
-  const bool a_is_reread = n > 2 * routines.panel && !is_small(a.column_stride);
-  blocking.packs_a = packed_a == nullptr && (widens || (!a_has_rows && a_is_reread));
+  const bool a_repays = !is_small(a.column_stride) &&
+                        (n > 2 * routines.panel || (m > kThinRows && m * k > kLargeElements));
+  blocking.packs_a = packed_a == nullptr && (widens || (!a_has_rows && a_repays));
 
   const std::int64_t depth = std::min(k, blocking.depth);
   const std::int64_t panels =
