@@ -109,7 +109,8 @@ std::vector<double> race(const std::vector<Side>& sides, int rounds = kRounds) {
     for (std::size_t i = 0; i < sides.size(); ++i) {
       std::this_thread::sleep_for(OpenBlas::kQuietAfter);
       // This wakes the workers and fills the caches.
-      double ms = time_ms([&] { sides[i](repeats[i] / 4 + 1); }) / (repeats[i] / 4 + 1);
+      const int warm_up = repeats[i] / 4 + 1;
+      double ms = time_ms([&] { sides[i](warm_up); }) / warm_up;
       for (bool is_enough = false; !is_enough; is_enough = ms * repeats[i] > kTurnMs / 2) {
         repeats[i] = static_cast<int>(std::ceil(kTurnMs / ms));
         ms = time_ms([&] { sides[i](repeats[i]); }) / repeats[i];
@@ -123,7 +124,7 @@ std::vector<double> race(const std::vector<Side>& sides, int rounds = kRounds) {
 }
 
 Tensor random_tensor(const jit::Shape& shape, jit::DType dtype = jit::float32) {
-  static std::minstd_rand generator;
+  static std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): runs must repeat
   std::vector<float> values(jit::empty(shape).size().value());
   for (float& value : values) value = std::uniform_real_distribution<float>(-1, 1)(generator);
   return jit::tensor(values, shape).astype(dtype);

@@ -49,7 +49,7 @@ struct Matrices {
     const std::int64_t reach = std::abs(place(batch - 1, rows - 1, columns - 1));
     first = layout == Layout::reversed ? reach : 0;
     values.assign(reach + 1, NAN);
-    static std::minstd_rand generator;
+    static std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): runs must repeat
     for (int i = 0; i < batch * rows * columns; ++i)
       values[place(i / columns / rows, i / columns % rows, i % columns)] =
           static_cast<int>(generator() % 9) - 4;
