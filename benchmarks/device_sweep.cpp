@@ -8,6 +8,8 @@
 #include <fmt/core.h>
 #include <jit/jit.h>
 
+#include "measure.h"
+
 namespace {
 
 using jit::Tensor;
@@ -35,37 +37,38 @@ std::int64_t bytes_of(const Tensor& x) {
 /// The median step on the device. Steps queue behind other work, so that none waits for the host.
 double step_us(const jit::Program& program, const Tensors& inputs) {
   static const Tensor ballast = data({kElements});
+  const bool is_slow = bench::time_ms([&] { program.call(inputs)[0].wait(); }) > 5;
   for (int i = 0; i < 4; ++i) ballast.copy();
-  for (int step = 0; step < 25; ++step) program.call(inputs);
+  for (int step = 0; step < (is_slow ? 1 : 23); ++step) program.call(inputs);
   program.call(inputs)[0].wait();
   return 1000 * program.report().steps.step_ms.median;
 }
 
-jit::Program compile(const Graph& graph, const Tensors& inputs, int symbolic_axes) {
-  jit::Options options;
-  for (int axis = 0; axis < symbolic_axes; ++axis) options.symbolic_axes.push_back({0, axis});
-  const auto f = jit::trace(
-      [graph](const Tensor& first, Tensors all) {
-        all.insert(all.begin(), first);
-        return graph(all);
-      },
-      options);
-  return f.compile(inputs[0], Tensors(inputs.begin() + 1, inputs.end()),
-                   jit::Target(jit::default_device()));
+/// Symbolic axes of equal sizes share a symbol.
+jit::Program compile(const Graph& graph, const Tensors& inputs, bool is_symbolic) {
+  Tensors specs;
+  for (const Tensor& input : inputs) {
+    jit::Spec spec{input.dtype(), input.shape()};
+    for (jit::Spec::Axis& axis : spec.shape) {
+      if (is_symbolic) axis = fmt::format("n{}", axis.size);
+    }
+    specs.push_back(spec);
+  }
+  return jit::trace(graph).compile(specs, jit::Target(jit::default_device()));
 }
 
-/// The bytes are those of the inputs and the output. So many axes of the first input are symbolic.
-void row(const std::string& name, const Graph& graph, const Tensors& inputs,
-         int symbolic_axes = 0) {
-  const std::string label = name + (symbolic_axes > 0 ? ", symbolic" : "");
+/// The bytes are those of the inputs and the output.
+void row(const std::string& name, const Graph& graph, const Tensors& inputs, bool is_symbolic) {
+  const std::string label = name + (is_symbolic ? ", symbolic" : "");
   if (label.find(filter) == std::string::npos) return;
-  const jit::Program program = compile(graph, inputs, symbolic_axes);
+  const jit::Program program = compile(graph, inputs, is_symbolic);
   std::int64_t bytes = bytes_of(program.call(inputs)[0]);
   for (const Tensor& input : inputs) bytes += bytes_of(input);
   const double us = step_us(program, inputs);
 
   const Tensors source{data({bytes / 8})};
-  const double copy_us = step_us(compile([](const Tensors& x) { return x[0]; }, source, 0), source);
+  const double copy_us =
+      step_us(compile([](const Tensors& x) { return x[0]; }, source, false), source);
   const jit::Report report = program.report();
   fmt::print("| {} | {:.0f} | {} | {:.1f} | {:.0f} | {:.0f}% |\n", label, report.compile_ms,
              report.steps.launches, us, static_cast<double>(bytes) / us / 1000, 100 * copy_us / us);
@@ -80,8 +83,8 @@ std::string size_of(const Tensor& x) {
 
 /// A row for static sizes and one for symbolic ones.
 void rows(const std::string& name, const Graph& graph, const Tensors& inputs) {
-  for (const int symbolic_axes : {0, inputs[0].ndim()})
-    row(name + ", " + size_of(inputs[0]), graph, inputs, symbolic_axes);
+  for (const bool is_symbolic : {false, true})
+    row(name + ", " + size_of(inputs[0]), graph, inputs, is_symbolic);
 }
 
 Tensor softmax(const Tensors& x) { return jit::nn::softmax(x[0] * 0.125); }

@@ -54,11 +54,10 @@ void Batch::compute(const std::vector<int>& values) {
     for (const int i : loads)
       operands.insert(operands.end(), instruction(i).operands.begin(),
                       instruction(i).operands.end());
-    evaluate(undefined_behind(operands), "");
+    evaluate(undefined_behind(operands));
     load(loads);
   }
-  // A slot that does not exist has loaded zeros, so skipping it only saves time.
-  evaluate(undefined_behind(values), layout_.slots > 1 ? layout_.slot_exists : "");
+  evaluate(undefined_behind(values));
 }
 
 std::vector<int> Batch::undefined_behind(const std::vector<int>& values) const {
@@ -91,7 +90,7 @@ std::vector<int> Batch::first_loads(const std::vector<int>& values) const {
   return loads;
 }
 
-void Batch::evaluate(const std::vector<int>& values, const std::string& slot_condition) {
+void Batch::evaluate(const std::vector<int>& values) {
   const auto has = [&](Level level) {
     return std::ranges::any_of(values, [&](int i) { return values_[i].level == level; });
   };
@@ -104,13 +103,14 @@ void Batch::evaluate(const std::vector<int>& values, const std::string& slot_con
   std::vector<int> arrays = used_outside(out_.kernel(), values);
   std::erase_if(arrays, [&](int i) { return subscripts(i, "k", "lane").empty(); });
   declare(arrays);
-  if (has(Level::slot) || has(Level::lane)) {
-    for_slots([&] {
-      out_.when(slot_condition, [&] {
-        emit(Level::slot);
-        if (has(Level::lane)) out_.repeat("lane", layout_.lanes, [&] { emit(Level::lane); });
-      });
-    });
+  const auto slot = [&] {
+    emit(Level::slot);
+    if (has(Level::lane)) out_.repeat("lane", layout_.lanes, [&] { emit(Level::lane); });
+  };
+  if (std::ranges::any_of(values, [&](int i) { return instruction(i).prim == Prim::iota; })) {
+    for_slots(slot);
+  } else if (has(Level::slot) || has(Level::lane)) {
+    out_.repeat("k", layout_.slots, slot);
   }
   assume(values);
 }
@@ -162,17 +162,19 @@ void Batch::for_slots(const Source::Body& body) {
 
 void Batch::for_each(const std::string& statement) {
   const std::string& exists = layout_.lane_exists;
-  for_slots([&] {
+  out_.repeat("k", layout_.slots, [&] {
     out_.repeat("lane", layout_.lanes, [&] {
       out_.line("{}{}", exists.empty() ? "" : "if (" + exists + ") ", statement);
     });
   });
 }
 
+// Zeroed, since a variable that some path leaves undefined holds its registers for the whole
+// kernel.
 void Batch::declare(const std::vector<int>& values) {
   for (const int i : values) {
     if (std::exchange(values_[i].is_declared, true)) continue;
-    out_.line("{} v{}{};", type_name(instruction(i).dtype), i,
+    out_.line("{} v{}{}{{}};", type_name(instruction(i).dtype), i,
               subscripts(i, std::to_string(layout_.slots), std::to_string(layout_.lanes)));
   }
 }

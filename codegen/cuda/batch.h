@@ -19,6 +19,7 @@ struct Layout {
   std::string position{};
   /// How far the lane is from the first.
   std::string step = "lane";
+  /// These do not use the indices.
   std::string slot_exists{};
   std::string lane_exists = slot_exists;
   /// If so, a slot's lanes are neighbours, are aligned, and all exist if the first does.
@@ -34,7 +35,8 @@ class Batch {
   /// In the scope of `outer`, a batch of one element, whose values it uses.
   Batch(const Batch& outer, Layout layout);
 
-  /// Defines these values, and those they need that are not defined yet.
+  /// Defines these values, and those they need that are not defined yet. An element that does not
+  /// exist is computed too, from loads of zero.
   void compute(const std::vector<int>& values);
   /// Computes the stores' operands, and then stores.
   void store(const std::vector<Kernel::Store>& stores);
@@ -78,7 +80,7 @@ class Batch {
   std::string expression(int value) const;
   std::vector<int> undefined_behind(const std::vector<int>& values) const;
   std::vector<int> first_loads(const std::vector<int>& values) const;
-  void evaluate(const std::vector<int>& values, const std::string& slot_condition);
+  void evaluate(const std::vector<int>& values);
 
   // In batch_memory.cpp.
   std::string address(const Transfer& transfer, bool is_per_lane) const;

@@ -6,11 +6,11 @@
 
 #include "codegen/cuda/batch.h"
 #include "codegen/cuda/emit_kernel.h"
-#include "codegen/cuda/tune.h"
 
 namespace jit::codegen::cuda {
 namespace {
 
+constexpr int kThreads = 128;
 /// With fewer elements the GPU is not full, and more threads do better than more work for each.
 constexpr std::int64_t kManyElements = 1 << 18;
 
@@ -32,19 +32,25 @@ int choose_lanes(const Kernel& kernel) {
   return lanes;
 }
 
-/// Enough for the loads in flight to fill the memory bus.
+/// Enough for the loads in flight to fill the memory bus. One pack nearly is, and compiles faster,
+/// so a second is only for kernels that are known to be large.
 int choose_slots(const Kernel& kernel, int lanes) {
-  if (kernel.element_count().value_or(kManyElements) < kManyElements) return 1;
-  const int elements = lanes > 1 ? std::max(lanes * tune("T_PACKS", 1), 4) : tune("T_SINGLES", 4);
-  return std::max(affordable_copies(kernel, elements) / lanes, 1);
+  const std::optional<std::int64_t> count = kernel.element_count();
+  if (count && *count < kManyElements) return 1;
+  return std::max(affordable_copies(kernel, count && lanes > 1 ? 8 : 4) / lanes, 1);
+}
+
+/// Where packs do not suit a symbolic row, the second loop does all the work.
+int choose_single_slots(const Kernel& kernel) {
+  return kernel.extents.size() > 1 && kernel.size_count > 0 ? affordable_copies(kernel, 2) : 1;
 }
 
 /// A loop over the units from `begin` to `end`, each of which is `lanes` elements.
-void emit_loop(Function& out, int threads, const std::string& begin, const std::string& end,
-               int slots, int lanes) {
+void emit_loop(Function& out, const std::string& begin, const std::string& end, int slots,
+               int lanes) {
   const Kernel& kernel = out.kernel();
   const std::string_view index = out.index_type();
-  const std::string unit = slots > 1 ? fmt::format("first + k * {}", threads) : "first";
+  const std::string unit = slots > 1 ? fmt::format("first + k * {}", kThreads) : "first";
   Layout layout{.slots = slots,
                 .lanes = lanes,
                 .locate = {lanes > 1 ? fmt::format("const {} i = ({}) * {};", index, unit, lanes)
@@ -60,7 +66,7 @@ void emit_loop(Function& out, int threads, const std::string& begin, const std::
   }
   out.loop(fmt::format("{0} first = {1}({0})blockIdx.x * {2} + threadIdx.x; first < {3}; "
                        "first += ({0})gridDim.x * {2}",
-                       index, begin.empty() ? "" : begin + " + ", threads * slots, end),
+                       index, begin.empty() ? "" : begin + " + ", kThreads * slots, end),
            [&] { Batch(out, layout).store(kernel.stores); });
 }
 
@@ -68,18 +74,17 @@ void emit_loop(Function& out, int threads, const std::string& begin, const std::
 
 Plan::Kernel emit_pointwise(Function& out) {
   const Kernel& kernel = out.kernel();
-  const int threads = tune("T_THREADS", 256);
   const int lanes = choose_lanes(kernel);
   const int slots = choose_slots(kernel, lanes);
-  out.define(threads, [&] {
+  out.define(kThreads, [&] {
     out.line("const {} count = {};", out.index_type(), out.count(outer_loops(kernel)));
-    if (lanes == 1) return emit_loop(out, threads, "", "count", slots, 1);
+    if (lanes == 1) return emit_loop(out, "", "count", slots, 1);
     out.line("const {} packs = {} ? count / {} : 0;", out.index_type(),
              Packing(kernel, lanes).guard(), lanes);
-    emit_loop(out, threads, "", "packs", slots, lanes);
-    emit_loop(out, threads, fmt::format("packs * {}", lanes), "count", tune("T_TAIL", 1), 1);
+    emit_loop(out, "", "packs", slots, lanes);
+    emit_loop(out, fmt::format("packs * {}", lanes), "count", choose_single_slots(kernel), 1);
   });
-  return {.granule = threads * slots * lanes, .threads = threads};
+  return {.granule = kThreads * slots * lanes, .threads = kThreads};
 }
 
 }  // namespace jit::codegen::cuda

@@ -22,6 +22,11 @@ std::string carry_type(DType dtype) {
   return is_float(dtype) ? "f64" : bit_width(dtype) == 64 ? "u64" : "u32";
 }
 
+bool fills_blocks(const Kernel& kernel, const Team& team) {
+  const int teams = team.threads / team.most_size;
+  return count_of(kernel, outer_loops(kernel)).value_or(1) % teams == 0;
+}
+
 class RowEmitter {
  public:
   explicit RowEmitter(Function& out)
@@ -33,9 +38,7 @@ class RowEmitter {
         length_(count_of(kernel_, inner_loops(kernel_))),
         span_(std::int64_t{team_.most_size} * team_.share()),
         is_one_chunk_(length_ > 0 && length_ <= span_),
-        has_spare_teams_(!length_ || count_of(kernel_, outer_loops(kernel_)).value_or(-1) %
-                                             (team_.threads / team_.most_size) !=
-                                         0),
+        has_spare_teams_(!length_ || !fills_blocks(kernel_, team_)),
         layout_(make_layout()) {
     if (length_ && !is_one_chunk_) kept_ = {std::vector<std::vector<int>>(kept_.taken.size()), {}};
   }
@@ -60,27 +63,26 @@ class RowEmitter {
   }
 
  private:
-  bool is_sweep() const { return kernel_.kind == Kernel::Kind::sweep; }
   bool is_ragged() const { return has_spare_teams_ || *length_ % span_ != 0; }
-  /// A symbolic length need not suit packs. Lanes are then a team apart, so that a warp coalesces.
-  bool can_spread() const {
-    return team_.lanes > 1 && kernel_.extents.back().is_argument && !is_sweep();
-  }
+  /// A symbolic length need not suit packs. Lanes are then a crew apart, so that they still
+  /// coalesce.
+  bool can_spread() const { return team_.lanes > 1 && kernel_.extents.back().is_argument; }
 
+  /// A thread's elements are at fixed distances from its first, so that addresses and bounds take
+  /// no registers of their own. `room` is how much of the row lies from that one on.
   Layout make_layout() const {
-    const std::string k = team_.slots > 1 ? "k" : "0";
-    std::string at = fmt::format("({} * team + member) * {}", k, team_.lanes);
-    if (is_sweep()) at = fmt::format("(member * {} + {}) * {}", team_.slots, k, team_.lanes);
-    if (can_spread()) at = fmt::format("{} * team * {} + lead", k, team_.lanes);
-    Layout layout{.slots = team_.slots,
-                  .lanes = team_.lanes,
-                  .locate = out_.split(is_one_chunk_ ? "at" : "start + at", inner_loops(kernel_)),
-                  .step = can_spread() ? "lane * gap" : "lane",
-                  .slot_exists = is_ragged() ? "at < left" : "",
-                  .is_packed = "is_packed"};
-    layout.locate.insert(layout.locate.begin(), fmt::format("const u32 at = {};", at));
-    if (team_.lanes > 1 && kernel_.extents.back().is_argument)
-      layout.lane_exists = fmt::format("at + {} < left", layout.step);
+    const std::string slot =
+        team_.slots > 1 ? fmt::format("k * {}", team_.crew * team_.lanes) : "0";
+    const std::string from = is_one_chunk_ ? "lead" : "start + lead";
+    Layout layout{
+        .slots = team_.slots,
+        .lanes = team_.lanes,
+        .locate = out_.split(team_.slots > 1 ? from + " + " + slot : from, inner_loops(kernel_)),
+        .slot_exists = is_ragged() ? slot + " < room" : "",
+        .is_packed = "is_packed"};
+    if (!can_spread()) return layout;
+    layout.step = fmt::format("lane * (is_packed ? 1 : {})", team_.crew);
+    layout.lane_exists = fmt::format("{} + lane * {} < room", slot, team_.crew);
     return layout;
   }
 
@@ -89,11 +91,11 @@ class RowEmitter {
     out_.line("__shared__ u64 scratch[{}];", team_.threads);
     out_.line("const {} rows = {}, length = {};", out_.index_type(),
               out_.count(outer_loops(kernel_)), out_.count(inner_loops(kernel_)));
-    out_.line("const u32 team = {}, teams = {} / team, span = team * {};",
-              length_ ? std::to_string(team_.most_size)
-                      : fmt::format("team_size(length, {}, {}, {})", team_.share(),
-                                    team_.least_size, team_.most_size),
-              team_.threads, team_.share());
+    const std::string size = length_ ? std::to_string(team_.most_size)
+                                     : fmt::format("team_size(length, {}, {}, {})", team_.share(),
+                                                   team_.least_size, team_.most_size);
+    out_.line("const u32 team = {}, teams = {} / team;", size, team_.threads);
+    out_.line("const {} span = team * {};", out_.index_type(), team_.share());
     if (team_.is_interleaved) {
       out_.line("const u32 member = threadIdx.x / teams, own_team = threadIdx.x % teams;");
       out_.line("const u32 members = (team - 1) * teams;");
@@ -101,12 +103,20 @@ class RowEmitter {
       out_.line("const u32 member = threadIdx.x % team, own_team = threadIdx.x / team;");
       out_.line("const u32 members = team - 1;");
     }
-    if (team_.lanes == 1) return;
-    out_.line("const bool is_packed = {};", Packing(kernel_, team_.lanes).guard());
-    if (!can_spread()) return;
-    // By the length alone, so that where the memory lies does not change the order of a sum.
-    out_.line("const int gap = length % {} == 0 ? 1 : team;", team_.lanes);
-    out_.line("const u32 lead = length % {0} == 0 ? member * {0} : member;", team_.lanes);
+    if (team_.lanes > 1)
+      out_.line("const bool is_packed = {};", Packing(kernel_, team_.lanes).guard());
+    out_.line("const u32 lead = member / {0} * {1} + member % {0} * {2};", team_.crew,
+              team_.crew * team_.share(),
+              can_spread() ? fmt::format("(is_packed ? {} : 1)", team_.lanes)
+                           : std::to_string(team_.lanes));
+  }
+
+  void emit_room() {
+    const std::string left = is_one_chunk_ ? "length" : "min(length - start, span)";
+    out_.line("int room = {}int({}) - int(lead);", has_spare_teams_ ? "!is_row ? 0 : " : "", left);
+    // A pack is whole or absent, so it may as well be bounded as spread lanes are.
+    if (can_spread())
+      out_.line("if (is_packed) room = room + {0} - 1 & -{0};", team_.crew * team_.lanes);
   }
 
   /// A spare team goes along with the last row, for the sake of the barriers, and has no elements.
@@ -148,15 +158,12 @@ class RowEmitter {
   }
 
   void emit_chunk(const Batch& row, std::size_t pass) {
-    if (is_ragged()) {
-      const std::string left =
-          is_one_chunk_ ? "length" : "length - start < span ? length - start : span";
-      out_.line("const u32 left = {}{};", has_spare_teams_ ? "!is_row ? 0 : " : "", left);
-    }
+    if (is_ragged()) emit_room();
     Batch batch(row, layout_);
     batch.adopt(kept_.all);
     if (!length_ && !kept_.taken[pass].empty())
-      out_.when("length > span", [&] { Batch(batch).compute(kept_.taken[pass]); });
+      out_.when("min(length - start, span) < length",
+                [&] { Batch(batch).compute(kept_.taken[pass]); });
     batch.assume(kept_.taken[pass]);
     for (const int i : schedule_.passes[pass].elements) {
       if (kernel_.body[i].prim == Prim::prefix_sum) emit_scan(batch, pass, i);

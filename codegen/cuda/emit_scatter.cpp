@@ -10,7 +10,6 @@
 #include "codegen/cuda/batch.h"
 #include "codegen/cuda/emit_kernel.h"
 #include "codegen/cuda/team.h"
-#include "codegen/cuda/tune.h"
 
 namespace jit::codegen::cuda {
 namespace {
@@ -20,6 +19,9 @@ constexpr int kWarps = kThreads / kWarp;
 /// With fewer updates a row, or more rows, one thread for each row does as well.
 constexpr std::int64_t kFewUpdates = 16;
 constexpr std::int64_t kManyRows = 1 << 16;
+/// Each warp scans all the updates of its rows, so more of them help only up to a point.
+constexpr std::int64_t kMostWideBlocks = 1024;
+constexpr std::int64_t kMostNarrowBlocks = 128;
 
 /// The one offset through which the kernel reads and writes places that its updates can share.
 std::optional<int> scattering_offset(const Kernel& kernel) {
@@ -54,7 +56,7 @@ void emit_scan(Function& out, int offset, bool is_wide, int slots) {
   const auto index_at = [&](std::string_view place) {
     return fmt::format("const {} i{} = {} + {};", out.index_type(), inner, first, place);
   };
-  const std::string exists = fmt::format("i{} < length", inner);
+  const std::string exists = first + " + seat < length";
   Batch scanned(out, {.slots = slots, .locate = {index_at("seat")}, .slot_exists = exists});
   scanned.compute({offset});
   scanned.for_slots([&] {
@@ -77,7 +79,7 @@ std::optional<Plan::Kernel> emit_scatter(Function& out) {
 
   const std::size_t last = outer.back();
   const bool is_wide = !kernel.extents[last].is(1) && !varies_with(kernel, last)[*offset];
-  const int slots = affordable_copies(kernel, tune("T_SCATTER", 4));
+  const int slots = affordable_copies(kernel, 4);
   const std::string_view index = out.index_type();
   out.define(kThreads, [&] {
     out.line("const u32 seat = threadIdx.x % 32;");
@@ -101,8 +103,7 @@ std::optional<Plan::Kernel> emit_scatter(Function& out) {
                    [&] { emit_scan(out, *offset, is_wide, slots); });
              });
   });
-  const std::int64_t most_blocks =
-      is_wide ? tune("T_WIDE_BLOCKS", 1024) : tune("T_NARROW_BLOCKS", 128);
+  const std::int64_t most_blocks = is_wide ? kMostWideBlocks : kMostNarrowBlocks;
   return Plan::Kernel{.granule = is_wide ? kThreads : kWarps,
                       .threads = kThreads,
                       .least_blocks = static_cast<int>(std::min(updates / kWarps, most_blocks))};

@@ -8,7 +8,6 @@
 #include "codegen/cuda/batch.h"
 #include "codegen/cuda/emit_kernel.h"
 #include "codegen/cuda/spell.h"
-#include "codegen/cuda/tune.h"
 
 namespace jit::codegen::cuda {
 namespace {
@@ -63,7 +62,7 @@ std::optional<Tiling> choose_tiling(const Kernel& kernel) {
   }
   if (tiling.staged.empty()) return std::nullopt;
 
-  const int area = kThreads * affordable_copies(kernel, tune("T_TILE", 8));
+  const int area = kThreads * affordable_copies(kernel, 8);
   while (tiling.height * tiling.width < area && grow(tiling, kernel)) {
   }
   // What a tile of less than a block would save, the first-level cache saves too.
@@ -80,18 +79,19 @@ std::optional<Tiling> choose_tiling(const Kernel& kernel) {
 Layout layout_of(const Function& out, const Tiling& tiling, bool along_x) {
   const std::string place =
       tiling.slots() > 1 ? fmt::format("(k * {} + threadIdx.x)", kThreads) : "threadIdx.x";
-  const auto within = [&](std::size_t loop, int side) {
+  const int side = along_x ? tiling.width : tiling.height;
+  const std::string x = fmt::format("{} {} {}", place, along_x ? '%' : '/', side);
+  const std::string y = fmt::format("{} {} {}", place, along_x ? '/' : '%', side);
+  const auto within = [&](std::size_t loop, int size, const std::string& condition) {
     const Quantity& extent = out.kernel().extents[loop];
-    const bool is_even = !extent.is_argument && extent.value % side == 0;
-    return is_even ? "" : fmt::format("i{} < {}", loop, spell(extent));
+    return !extent.is_argument && extent.value % size == 0 ? "" : condition;
   };
-  return {
-      .slots = tiling.slots(),
-      .locate = {fmt::format("const u32 {0} = {2} % {3}, {1} = {2} / {3};", along_x ? "x" : "y",
-                             along_x ? "y" : "x", place, along_x ? tiling.width : tiling.height),
-                 fmt::format("const {} i{} = top + y, i{} = left + x;", out.index_type(),
-                             tiling.down, tiling.across)},
-      .slot_exists = both(within(tiling.down, tiling.height), within(tiling.across, tiling.width))};
+  return {.slots = tiling.slots(),
+          .locate = {fmt::format("const u32 x = {}, y = {};", x, y),
+                     fmt::format("const {} i{} = top + y, i{} = left + x;", out.index_type(),
+                                 tiling.down, tiling.across)},
+          .slot_exists = both(within(tiling.down, tiling.height, y + " < height"),
+                              within(tiling.across, tiling.width, x + " < width"))};
 }
 
 void emit_tile(Function& out, const Tiling& tiling) {
@@ -148,6 +148,9 @@ std::optional<Plan::Kernel> emit_tiles(Function& out) {
     out.loop(fmt::format("{} tile = blockIdx.x; tile < tiles; tile += gridDim.x", index), [&] {
       out.line("const {} left = tile % across * {}, top = tile / across % down * {};", index,
                tiling->width, tiling->height);
+      out.line("const u32 width = min({0} - left, ({1}){2}), height = min({3} - top, ({1}){4});",
+               out.count({tiling->across}), index, tiling->width, out.count({tiling->down}),
+               tiling->height);
       out.lines(out.split("tile / across / down", others));
       emit_tile(out, *tiling);
     });

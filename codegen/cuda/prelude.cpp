@@ -14,15 +14,15 @@ typedef float f32;         typedef double f64;
 typedef u16 f16;           typedef u16 bf16;
 template <class T, int N> struct alignas(sizeof(T) * N) Pack { T at[N]; };
 #define HELPER __device__ __forceinline__
-#pragma nv_diag_suppress 177, 186, 550  // what is unused, and comparisons of sizes that are 0
+#pragma nv_diag_suppress 68, 177, 186, 550  // wrapping offsets, what is unused, and sizes of 0
 )";
 
 struct Helper {
-  std::string_view name;
+  std::string_view trigger;
   std::string_view definition;
 };
 
-// One may call those above it.
+// Each is included if its `trigger` occurs in the code, or in a helper below it that is.
 constexpr auto kHelpers = std::to_array<Helper>({
     {"f16_to_f32", R"(
 HELPER f32 f16_to_f32(f16 x) { f32 y; asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x)); return y; })"},
@@ -154,7 +154,7 @@ std::string prelude_for(const std::string& code) {
   std::string helpers;
   for (auto helper = kHelpers.rbegin(); helper != kHelpers.rend(); ++helper) {
     const auto calls = [&](const std::string& text) {
-      return text.find(helper->name) != std::string::npos;
+      return text.find(helper->trigger) != std::string::npos;
     };
     if (calls(code) || calls(helpers)) helpers.insert(0, helper->definition);
   }

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "codegen/cuda/packing.h"
-#include "codegen/cuda/tune.h"
 
 namespace jit::codegen::cuda {
 namespace {
@@ -15,8 +14,8 @@ constexpr int kUsualBlock = 256;
 constexpr int kLargeBlock = 512;
 /// What a thread may hold from one pass to the next.
 constexpr int kKeptRegisters = 32;
-/// So many threads fill any GPU.
-constexpr std::int64_t kManyThreads = 1 << 18;
+/// With a symbolic length, so many threads fill a sector even with single f32.
+constexpr int kLeastCrew = 8;
 
 /// The least power of two that is at least `wanted`, within bounds.
 int power_of_two(std::int64_t wanted, int least, int most) {
@@ -56,35 +55,31 @@ class Chooser {
 
   Team for_rows() const {
     Team team{.lanes = choose_lanes(kernel_)};
-    const int pack_bytes =
-        team.lanes * std::max(widest_along(kernel_, kernel_.extents.size() - 1), 1);
-    const int sector = std::min(kSectorBytes / pack_bytes, tune("T_LEAST", 4));
     if (kernel_.kind == Kernel::Kind::sweep) {
-      // A thread's elements are neighbours here, and a warp scans without a barrier.
-      team.slots = slots_for(tune("T_SCAN", 8), team.lanes);
-      fit(team, 1, std::max(enough_for_rows(kUsualBlock), kWarp));
+      // One pack each, since a thread's elements are neighbours here.
+      team.slots = slots_for(4, team.lanes);
+      fit(team, 1, kUsualBlock);
     } else if (!length_) {
-      team.slots = slots_for(kept_registers_ > 2 ? 8 : tune("T_SYMBOLIC", 16), team.lanes);
-      fit(team, sector, tune("T_SYMBOLIC_BLOCK", kUsualBlock));
-    } else if (kept_registers_ == 0) {
-      team.slots = slots_for(tune("T_SUM", 16), team.lanes);
-      fit(team, sector, std::max(enough_for_rows(kLargeBlock), tune("T_SUM_TEAM", kWarp)));
+      // More for each thread, to repay what it spends on finding its place.
+      team.slots = slots_for(16, team.lanes);
+      fit(team, kLeastCrew, kUsualBlock);
     } else {
-      team.slots = slots_for(tune("T_KEPT", 8), team.lanes);
-      fit(team, sector, kLargeBlock);
+      const bool is_narrow = team.lanes > 4;
+      team.slots = slots_for(kept_registers_ == 0 || is_narrow ? 16 : 8, team.lanes);
+      fit(team, least_for_stores(team.lanes), kLargeBlock);
     }
-    team.threads = std::max(team.most_size, tune("T_BLOCK", kSmallBlock));
+    team.threads = std::max(team.most_size, kSmallBlock);
     return team;
   }
 
   Team for_columns() const {
     // With few columns, narrower strips of them make for more blocks.
-    const int strip = rows_.value_or(0) >= 4096 ? kWarp : tune("T_STRIP", 16);
+    const int strip = rows_.value_or(0) >= 4096 ? kWarp : kWarp / 2;
     const auto [width, is_argument] = kernel_.extents[kernel_.outer_loops() - 1];
     const int columns = power_of_two(is_argument ? strip : width, 1, strip);
     const int block = length_.value_or(0) >= 1024 ? kLargeBlock : kUsualBlock;
-    Team team{.slots = slots_for(tune("T_COLUMN", 8), 1), .is_interleaved = true};
-    fit(team, 1, kept_registers_ > 0 ? block / columns : enough_for_rows(block / columns));
+    Team team{.slots = slots_for(8, 1), .is_interleaved = true};
+    fit(team, std::max(kWarp / columns / 2, 1), block / columns);
     team.threads = std::max(team.most_size * columns, kUsualBlock);
     return team;
   }
@@ -94,10 +89,11 @@ class Chooser {
     return std::max(affordable_copies(kernel_, elements) / lanes, 1);
   }
 
-  /// The size, up to `most`, at which the teams of all rows fill the GPU.
-  int enough_for_rows(int most) const {
-    return power_of_two(tune("T_MANY", kManyThreads) / std::max<std::int64_t>(rows_.value_or(1), 1),
-                        1, most);
+  /// The cache joins a thread's loads of a sector, but its stores go out one by one.
+  int least_for_stores(int lanes) const {
+    if (element_stores(kernel_).empty()) return 1;
+    const int bytes = lanes * std::max(widest_along(kernel_, kernel_.extents.size() - 1), 1);
+    return std::min(kSectorBytes / bytes, 4);
   }
 
   /// Sizes the team. If a static row can be one chunk, gives it just the slots for that.
@@ -139,7 +135,9 @@ bool is_scatter(const Kernel& kernel) {
 Team choose_team(const Kernel& kernel, int kept_registers) {
   if (is_scatter(kernel)) return {.threads = kSmallBlock};
   const Chooser chooser(kernel, kept_registers);
-  return runs_along_columns(kernel) ? chooser.for_columns() : chooser.for_rows();
+  Team team = runs_along_columns(kernel) ? chooser.for_columns() : chooser.for_rows();
+  if (kernel.kind != Kernel::Kind::sweep) team.crew = team.least_size;
+  return team;
 }
 
 }  // namespace jit::codegen::cuda

@@ -15,6 +15,9 @@ struct Team {
   int most_size = 1;
   int slots = 1;
   int lanes = 1;
+  /// So many members take a stretch of the chunk together, slot by slot. With 1, a member's
+  /// elements are all neighbours, as a prefix sum needs.
+  int crew = 1;
   /// Neighbouring threads take neighbouring rows, so a team's members lie far apart in their block.
   bool is_interleaved = false;
 

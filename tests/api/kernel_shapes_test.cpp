@@ -204,6 +204,12 @@ TEST(KernelShapes, LongSumsDoNotDrift) {
   expect_values(cumulative_sum(x, 1), along(tenths, {2, length}, 1, prefix_sums_of), 1e-6);
 }
 
+TEST(KernelShapes, OnesSumPastWhatF32CountsInARowThatIsNotSplit) {
+  const auto f = trace([](Tensor x) { return x.sum(1); }, {.symbolic_axes = {{0, 0}, {0, 1}}});
+  expect_values(f(broadcast_to(ones({1, 1}), {1, 20'000'000})), {2e7});
+  EXPECT_EQ(f.report().steps.launches, 1);
+}
+
 TEST(KernelShapes, PrefixSumsOfRows) {
   const auto body = [](Tensor x) { return cumulative_sum(x, 1); };
   expect_along(1, {{70, 3}, {5, 200}, {3, 4099}}, body, prefix_sums_of);

@@ -12,8 +12,8 @@ namespace {
 using codegen::cuda::Gpu;
 using testing::Not;
 
-const auto kIsNarrow = HasSubstr("const u32 count");
-const auto kIsWide = AllOf(HasSubstr("const u64 count"), Not(HasSubstr("(u32)")));
+const auto kIsNarrow = HasSubstr(" = (u32)");
+const auto kIsWide = AllOf(HasSubstr(" = (u64)"), Not(kIsNarrow), Not(HasSubstr("i32(")));
 
 constexpr std::int64_t kTwoToThe31 = std::int64_t{1} << 31;
 
@@ -30,6 +30,11 @@ TEST(Index, WidensForAFewElementsFarApart) {
   const auto f = trace([](Tensor x) { return sqrt(x[Slice{{}, {}, kTwoToThe31}]); });
   EXPECT_THAT(f.compile(Spec{float32, {2 * kTwoToThe31 + 5}}, "sm_90").dump(Stage::source),
               kIsWide);
+}
+
+TEST(Index, WidensForOffsetsFarBelowZero) {
+  const auto f = trace([](Tensor x) { return pad(x[Slice{{}, {}, 1 << 20}], {{4096, 0}}); });
+  EXPECT_THAT(f.compile(Spec{float32, {1 << 22}}, "sm_90").dump(Stage::source), kIsWide);
 }
 
 /// Runs `body` on the GPU in 64 bits, however small `x` is, and compares it with the usual code.
@@ -60,6 +65,13 @@ TEST(WideIndex, CoversPacksAndATail) {
 TEST(WideIndex, FollowsBroadcastsReversalsAndRanges) {
   const auto body = [](const Tensor& x) { return x[Slice{{}, {}, -1}] * x[3] + arange(40); };
   expect_same_when_wide(body, counting({30, 40}));
+}
+
+TEST(WideIndex, FollowsRowsColumnsTilesAndPads) {
+  const Tensor x = counting({30, 40});
+  expect_same_when_wide([](const Tensor& t) { return t - t.max(1, true); }, x);
+  expect_same_when_wide([](const Tensor& t) { return cumulative_sum(t, 0); }, x);
+  expect_same_when_wide([](const Tensor& t) { return pad(matrix_transpose(t), 2); }, x);
 }
 
 TEST(WideIndex, FollowsStepsOnThreeAxes) {

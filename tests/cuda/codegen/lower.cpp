@@ -7,8 +7,9 @@ namespace jit::test {
 
 codegen::Outline lower(const Program& program, const codegen::cuda::Gpu& gpu, bool fast_math) {
   const ir::Graph graph = ir::Graph::parse(program.dump(Stage::traced), "traced.mlir");
-  passes::optimize(graph.op(), {fast_math});
-  passes::fuse(graph.op(), {fast_math});
+  const passes::Options options{.fast_math = fast_math, .for_gpu = true};
+  passes::optimize(graph.op(), options);
+  passes::make_kernels(graph.op(), options);
   return codegen::build_plan(graph.op(), make_generator(gpu)->lowering(fast_math));
 }
 
