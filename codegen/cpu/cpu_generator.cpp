@@ -10,6 +10,7 @@
 #include "codegen/cpu/link.h"
 #include "codegen/cpu/matmul/emit_routine.h"
 #include "codegen/cpu/matmul/plan_matmuls.h"
+#include "codegen/cpu/pass_gate.h"
 #include "codegen/cpu/vector_math.h"
 
 namespace jit::codegen::cpu {
@@ -22,6 +23,7 @@ class CpuUnit final : public Unit {
       : llvm_(machine.lease()), routines_(routines.begin(), routines.end()) {
     module_.setTargetTriple(llvm_->getTargetTriple());
     module_.setDataLayout(llvm_->createDataLayout());
+    if (routines.empty()) skip_needless_passes(context_);
     for (const NamedKernel& kernel : kernels) {
       kernels_.push_back({.name = kernel.name, .granule = emit_kernel(kernel, machine, module_)});
     }
