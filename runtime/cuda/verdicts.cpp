@@ -40,13 +40,32 @@ void for_each_verdict(const Array& array, const Visit& visit) {
   }
 }
 
+/// An old doubt stays wherever it is not certain that its elements are written over.
 void overwrite(const Array& array, const std::shared_ptr<const Verdict>& verdict) {
   const Doubt written{array.byte_range(), array.element_count(), verdict};
-  std::erase_if(array.storage->doubts, [&](const Doubt& old) {
-    if (!array.is_dense()) return old.bytes == written.bytes && old.elements == written.elements;
-    return written.bytes.first <= old.bytes.first && old.bytes.second <= written.bytes.second;
-  });
-  if (verdict != nullptr) array.storage->doubts.push_back(written);
+  const auto [low, high] = written.bytes;
+  const std::size_t item = itemsize(array.dtype);
+  const auto has_no_gaps = [&](const Doubt& doubt) {
+    return doubt.elements * item == doubt.bytes.second - doubt.bytes.first;
+  };
+  std::vector<Doubt>& doubts = array.storage->doubts;
+  for (const Doubt& old : std::exchange(doubts, {})) {
+    const auto [first, end] = old.bytes;
+    const auto keep = [&](std::uintptr_t from, std::uintptr_t to) {
+      if (from < to)
+        doubts.push_back({{from, to}, static_cast<std::int64_t>((to - from) / item), old.verdict});
+    };
+    const bool is_same = old.bytes == written.bytes && old.elements == written.elements;
+    if (is_same || old.verdict->is_clean()) continue;
+    if (has_no_gaps(written) && low <= first && end <= high) continue;
+    if (has_no_gaps(written) && has_no_gaps(old) && low < end && first < high) {
+      keep(first, low);
+      keep(high, end);
+    } else {
+      doubts.push_back(old);
+    }
+  }
+  if (verdict != nullptr) doubts.push_back(written);
 }
 
 }  // namespace

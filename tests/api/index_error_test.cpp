@@ -129,6 +129,15 @@ TEST(IndexError, WritingOverAResultClearsJustThatPart) {
   f.call_into(out[1], table, indices({3, 0}));
   EXPECT_EQ(floats(out), (Floats{2, 3, 4, 1}));
 
+  const Tensor flat = out.reshape({4});
+  EXPECT_EQ(error_of_writing(flat, indices({0, 0, 0, 5})), out_of_range(5, 4, kLookUpLine));
+  f.call_into(flat[Slice{1, 3}], table, indices({2, 3}));
+  EXPECT_EQ(floats(flat[Slice{1, 3}]), (Floats{3, 4}));
+  f.call_into(flat[Slice{0, 1}], table, indices({1}));
+  if (on_cuda()) EXPECT_EQ(error_of([&] { floats(out); }), out_of_range(5, 4, kLookUpLine));
+  f.call_into(flat[Slice{3, 4}], table, indices({0}));
+  EXPECT_EQ(floats(out), (Floats{2, 3, 4, 1}));
+
   const Tensor column = out[{Slice{}, 1}];
   EXPECT_EQ(error_of_writing(column, indices({8, 0})), out_of_range(8, 4, kLookUpLine));
   f.call_into(column, table, indices({0, 1}));
