@@ -25,7 +25,8 @@ void Batch::load(const std::vector<int>& loads) {
     Move& move = moves.emplace_back("", "", values_[i].level == Level::lane);
     const std::string element = fmt::format("*({})", address(from, move.is_per_lane));
     const std::string wanted = condition(from, move.is_per_lane);
-    move.single = assignment(i, wanted.empty() ? element : wanted + " ? " + element + " : 0");
+    move.single =
+        assignment(i, wanted.empty() ? element : fmt::format("{} ? {} : 0", wanted, element));
     if (!packing_.covers(from)) continue;
     const std::string pack_wanted = condition(from, false);
     move.packed = fmt::format("load_pack(v{}{}, {}{}{});", i, subscripts(i, "k", ""),

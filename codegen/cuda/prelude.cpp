@@ -1,6 +1,7 @@
 #include "codegen/cuda/prelude.h"
 
 #include <array>
+#include <ranges>
 #include <string_view>
 
 namespace jit::codegen::cuda {
@@ -152,11 +153,11 @@ template <bool by_thread> HELPER u32 claim(bool exists, i64 offset, u32 owner, u
 
 std::string prelude_for(const std::string& code) {
   std::string helpers;
-  for (auto helper = kHelpers.rbegin(); helper != kHelpers.rend(); ++helper) {
+  for (const Helper& helper : std::views::reverse(kHelpers)) {
     const auto calls = [&](const std::string& text) {
-      return text.find(helper->trigger) != std::string::npos;
+      return text.find(helper.trigger) != std::string::npos;
     };
-    if (calls(code) || calls(helpers)) helpers.insert(0, helper->definition);
+    if (calls(code) || calls(helpers)) helpers.insert(0, helper.definition);
   }
   return std::string(kTypes) + helpers + '\n';
 }

@@ -46,7 +46,8 @@ void launch_kernel(const CudaCode::Kernel& loaded, const Binding::Launch& launch
   std::array<void*, 5> arguments{CU_LAUNCH_PARAM_BUFFER_POINTER, words.data(),
                                  CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
   // Kernels stride over the grid, so one that is cut to the limit still covers every element.
-  const std::int64_t blocks = std::min((launch.elements - 1) / kernel.granule + 1, max_blocks);
+  const std::int64_t blocks =
+      std::min(block_count(kernel, launch.elements, launch.sizes), max_blocks);
   const CUresult result = driver().cuLaunchKernel(function, blocks, 1, 1, kernel.threads, 1, 1, 0,
                                                   stream, nullptr, arguments.data());
   if (result != CUDA_SUCCESS) check(result, "launch " + kernel.name);

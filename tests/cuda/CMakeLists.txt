@@ -18,7 +18,8 @@ set_target_properties(fake_cuda_library PROPERTIES
 
 add_executable(cuda_simulated_test client.cpp
   simulated/failure_test.cpp simulated/fixture.cpp simulated/gpus_test.cpp
-  simulated/installation_test.cpp simulated/matmul_test.cpp simulated/traffic_test.cpp)
+  simulated/installation_test.cpp simulated/matmul_test.cpp simulated/traffic_test.cpp
+  simulated/kernel_traffic_test.cpp)
 target_link_libraries(cuda_simulated_test PRIVATE test_support fusejit::jit fusejit_cuda_headers)
 target_compile_definitions(cuda_simulated_test PRIVATE
   FAKE_LIBRARY="$<TARGET_FILE:fake_cuda_library>" COMMAND_LINE="$<TARGET_FILE:fusejit_cli>")
@@ -32,7 +33,8 @@ set_tests_properties(cuda_simulated PROPERTIES
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:fusejit_sim>)
 
 # The generator, below the public API. Only WideIndex needs a GPU.
-add_executable(cuda_codegen_test codegen/cubin_test.cpp codegen/index_test.cpp codegen/lower.cpp)
+add_executable(cuda_codegen_test codegen/cubin_test.cpp codegen/index_test.cpp codegen/lower.cpp
+  codegen/spill_test.cpp)
 target_link_libraries(cuda_codegen_test PRIVATE test_support fusejit_frontend)
 target_precompile_headers(cuda_codegen_test PRIVATE ${headers} ${PROJECT_SOURCE_DIR}/ir/mlir.h)
 fusejit_test_flags(cuda_codegen_test)
