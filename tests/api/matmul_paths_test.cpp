@@ -189,7 +189,7 @@ TEST_F(MatmulPaths, SeveralBlocksAlongEachAxis) {
   configure({.threads = 3});
   // In turn: thin, one strip, one row, one column, split along k, and neither thin nor split.
   for (const Case& c : {Case{31, 530, 150}, Case{5, 20, 4200}, Case{1, 19, 4200}, Case{9, 4200, 1},
-                        Case{5, 5000, 18, 2}, Case{130, 530, 35}}) {
+                        Case{5, 5000, 18, 2}, Case{50, 530, 140}}) {
     if (simulated() && c.m * c.k * c.n > 1'000'000) continue;
     check_dense_layouts(c, eagerly);
   }
@@ -199,7 +199,7 @@ TEST_F(MatmulPaths, SeveralBlocksAlongEachAxis) {
 TEST_F(MatmulPaths, MoreThanTheScratchMemoryHolds) {
   configure({.threads = 1});
   const int scale = simulated() ? 10 : 1;
-  check({1200 / scale, 260, 33, 1, Layout::columns}, eagerly);
+  check({1500 / scale, 500, 33, 1, Layout::columns}, eagerly);
   check({9000 / scale, 2, 3}, eagerly);
   check({300 / scale, 3, 600, 1, Layout::rows, Layout::rows, bfloat16}, eagerly);
 }

@@ -12,19 +12,20 @@ namespace {
 // A block of b stays in the second-level cache, and a strip of a in the first. The block is wide
 // enough to repay fetching the strip.
 constexpr std::int64_t kBlockBytes = 256 << 10;
-constexpr std::int64_t kDepthBytes = 2048;
+constexpr std::int64_t kMostDepth = 512;
 constexpr std::int64_t kFewestPanels = 8;
 constexpr std::int64_t kMostPanels = 256;
 // So small a matrix stays in the first-level cache as it lies.
 constexpr std::int64_t kSmallBytes = 16 << 10;
 // So large a matrix comes from memory, and is worth transposing even for a tile or two.
 constexpr std::int64_t kLargeElements = 2 << 20;
+constexpr std::int64_t kFewRows = 128;
 // With too few tiles for each to fetch a row of the next strip, they share the start of each row.
 // Once under way, the processor keeps ahead by itself.
 constexpr std::int64_t kMostLookahead = 256;
 
 // A few strips would wait for b as long as they work on it, so they fetch the next block meanwhile.
-constexpr std::int64_t kThinRows = 128;
+constexpr std::int64_t kThinRows = 48;
 constexpr std::int64_t kThinDepth = 64;
 constexpr std::int64_t kThinBlockBytes = 128 << 10;
 // One strip reads b once, and so as it lies: a few long rows at a time.
@@ -88,7 +89,7 @@ Blocking by_tiles(const Product& product, const Routines& routines) {
   blocking.fetches_b = is_thin && !streams;
   blocking.packs_b = packed_b == nullptr && (widens || !b_has_rows || !(streams || b_is_compact));
   const bool a_repays = !is_small(a.column_stride) &&
-                        (n > 2 * routines.panel || (m > kThinRows && m * k > kLargeElements));
+                        (n > 2 * routines.panel || (m > kFewRows && m * k > kLargeElements));
   blocking.packs_a = packed_a == nullptr && (widens || (!a_has_rows && a_repays));
 
   const std::int64_t depth = std::min(k, blocking.depth);
@@ -184,8 +185,7 @@ Blocking choose_blocking(const Product& product, const Routines& routines, int t
 
 std::int64_t block_depth(std::int64_t k, const Routines& routines) {
   const std::int64_t deepest =
-      std::min(kDepthBytes / routines.sum_bytes,
-               block_bytes(routines) / (kFewestPanels * routines.panel_bytes));
+      std::min(kMostDepth, block_bytes(routines) / (kFewestPanels * routines.panel_bytes));
   // Equal blocks, whose sums of ones stay exact far beyond 2^24.
   const std::int64_t blocks = divide_up(k, deepest);
   return blocks == 1 ? k : round_up(divide_up(k, blocks), 16);

@@ -4,11 +4,12 @@
 
 namespace jit::runtime::cpu {
 
-/// Each thread's scratch memory holds a block of b, a block of a, and sums that are not yet in c.
+/// Each thread's scratch memory holds a block of b, sums that are not yet in c, and a block of a.
+/// Most products touch only the first of these.
 inline constexpr std::int64_t kScratchForB = 576 << 10;
-inline constexpr std::int64_t kScratchForA = 960 << 10;
 inline constexpr std::int64_t kScratchForSums = 512 << 10;
-inline constexpr std::int64_t kScratchBytes = kScratchForB + kScratchForA + kScratchForSums;
+inline constexpr std::int64_t kScratchForA = 3008 << 10;
+inline constexpr std::int64_t kScratchBytes = kScratchForB + kScratchForSums + kScratchForA;
 
 /// The products of one launch. A single column has been transposed into a single row.
 struct Product {

@@ -55,7 +55,8 @@ class TaskRunner {
     Source a = product_.a.from(task_.rows.begin, k_.begin);
     a.data += task_.a_offset;
     if (!blocking_.packs_a) return a;
-    return routines_.pack_rows(scratch_ + kScratchForB, a, task_.rows.size(), k_.size());
+    return routines_.pack_rows(scratch_ + kScratchForB + kScratchForSums, a, task_.rows.size(),
+                               k_.size());
   }
 
   Source b_from(std::int64_t column) const {
@@ -151,7 +152,7 @@ class TaskRunner {
     }
     if (!is_padded && !is_half(routines_.dtype))
       return in(job_.c, product_.n, task_.batch * product_.m + row, column);
-    std::byte* stage = scratch_ + kScratchForB + kScratchForA;
+    std::byte* stage = scratch_ + kScratchForB;
     if (is_half(routines_.dtype)) {
       return in(stage, routines_.padded(task_.columns.size()), row - task_.rows.begin,
                 column - task_.columns.begin);
