@@ -66,7 +66,8 @@ void add_einsum(Draft& draft) {
   std::vector<char> first;
   std::vector<char> second;
   std::vector<char> result;
-  for (char letter = 'a'; letter < 'a' + draft.rank(given); ++letter) {
+  for (int axis = 0; axis < draft.rank(given); ++axis) {
+    const auto letter = static_cast<char>('a' + axis);
     const std::int64_t role = draft.random.between(0, 4);
     first.push_back(letter);
     if (role < 3) second.push_back(letter);
