@@ -147,12 +147,23 @@ double chain_compile_ms(int ops) {
   return f.compile(jit::Spec{jit::float32, {4096}}, "cpu").report().compile_ms;
 }
 
-double compile_growth() {
+double mlp_compile_ms(int layers) {
+  using Layers = std::vector<std::pair<Tensor, Tensor>>;
+  const auto f = jit::trace([](Tensor x, const Layers& weights) {
+    for (const auto& [w, b] : weights) x = jit::nn::relu(jit::nn::linear(x, w, b));
+    return x;
+  });
+  const Layers weights(layers,
+                       {jit::Spec{jit::float32, {128, 128}}, jit::Spec{jit::float32, {128}}});
+  return f.compile(jit::Spec{jit::float32, {64, 128}}, weights, "cpu").report().compile_ms;
+}
+
+double growth(double (*compile_ms_at)(int), int size, std::string_view unit) {
   jit::configure({.threads = 1});
-  const double small = median_of(5, [] { return chain_compile_ms(1000); });
-  const double large = median_of(5, [] { return chain_compile_ms(10'000); });
-  fmt::print("on one thread, 1,000 ops compile in {:.0f} ms, and 10,000 in {:.0f} ms\n", small,
-             large);
+  const double small = median_of(5, [&] { return compile_ms_at(size); });
+  const double large = median_of(5, [&] { return compile_ms_at(10 * size); });
+  fmt::print("on one thread, {} {} compile in {:.0f} ms, and {} in {:.0f} ms\n", size, unit, small,
+             10 * size, large);
   return large / small;
 }
 
@@ -202,6 +213,8 @@ int main(int argc, char** argv) {
                     normal({kRowLength}), normal({kRowLength})),
       "%", 50, true);
   row("poly_tiny, one call", tiny_call_us(), "us", 0.5);
-  row("compile time, 10,000 ops over 1,000", compile_growth(), "times", 12);
+  row("compile time, 10,000 ops over 1,000", growth(chain_compile_ms, 1000, "ops"), "times", 12);
+  row("compile time, 2,000 dense layers over 200", growth(mlp_compile_ms, 200, "layers"), "times",
+      12);
   return all_met ? 0 : 1;
 }

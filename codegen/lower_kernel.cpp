@@ -26,6 +26,13 @@ Sizes index_expressions(ir::KernelOp op, Buffers& buffers) {
   return expressions;
 }
 
+/// Copying bools is no plain copy, since it turns any byte that is true into 1.
+bool is_plain_copy(const Kernel& kernel) {
+  return kernel.body.size() == 1 && kernel.body[0].prim == Prim::load &&
+         kernel.body[0].dtype != bool_ && kernel.buffers.size() == 2 &&
+         llvm::all_of(kernel.accesses, [](const Access& access) { return access.is_dense; });
+}
+
 Prim combiner(MapKind kind, DType dtype) {
   const bool rises = kind == MapKind::add || kind == MapKind::maximum;
   if (dtype == bool_) return rises ? Prim::bit_or : Prim::bit_and;
@@ -58,6 +65,7 @@ class KernelLowerer {
     if (kernel_.inner_loops > 0) store_once_what_does_not_vary();
 
     launch_.kind = launch_.matmul ? "contraction" : to_string(kernel_.kind);
+    launch_.is_plain_copy = !launch_.matmul && is_plain_copy(kernel_);
     launch_.elements = nest_.count(false);
     summarize(op_, launch_);
     const bool is_bare = launch_.matmul && op_.getBody()->getOperations().size() == 2;

@@ -102,13 +102,19 @@ class Counter {
 
 std::string name_of(ir::KernelOp op) {
   llvm::SmallVector<std::string_view> words;
-  for (mlir::Operation& each : *op.getBody()) {
+  llvm::DenseSet<mlir::Value>
+      data;  // all but the arithmetic on indices, which is seldom the user's
+  for (mlir::Operation& each : op.getBody()->without_terminator()) {
+    const auto is_data = [&](mlir::Value operand) { return data.contains(operand); };
+    if (!llvm::isa<ir::ReadOp, ir::ProductOp>(each) && llvm::none_of(each.getOperands(), is_data))
+      continue;
+    data.insert(each.getResult(0));
     const std::string_view word = word_for(each);
     // What gives the kernel its loops is named however late it comes.
     const bool has_room = words.size() < kOpsInName + (llvm::isa<ir::MapOp>(each) ? 0 : 2);
     if (!word.empty() && has_room && !llvm::is_contained(words, word)) words.push_back(word);
   }
-  std::string name = words.empty() ? "copy_" : "";
+  std::string name = data.empty() ? "fill_" : words.empty() ? "copy_" : "";
   for (const std::string_view word : words) name.append(word).append("_");
   return name;
 }

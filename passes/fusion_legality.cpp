@@ -87,7 +87,7 @@ Refusal admit(Nest& nest, const Element& element) {
   if (llvm::isa<ir::ScatterOp>(op)) return "a scatter works in memory";
   if (!llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp, ir::PositionOp>(op))
     return std::nullopt;
-  if (element.use == Element::Use::padded) return "its reader pads it";
+  if (element.use == Element::Use::padded) return "its reader pads it, or reduces it in parts";
 
   if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op)) return admit_rows(nest, element, reduce);
   if (auto prefix = llvm::dyn_cast<ir::PrefixSumOp>(op)) return admit_prefix(nest, element, prefix);

@@ -75,9 +75,11 @@ class Planner {
                                        : "a matmul reads its operands from memory";
     }
     if (llvm::isa<ir::ViewOp, ir::ReshapeOp>(op)) return "its reader's indices would be too long";
+    if (op->hasAttr(kFirstStage))
+      return "a long reduction is done in parts, and these are their results";
     if (!options_.fuse) return "fusion is off";
     if (wants.size() > 1 && llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp>(op))
-      return "it is read in several places and is costly to compute again";
+      return "it is read in several places, and a reduction or a matmul is done only once";
 
     llvm::SmallVector<Site, 2> sites;
     for (const auto& [kernel, element] : wants) {

@@ -31,6 +31,8 @@ void guard_bounds(ir::GraphOp graph, const Options& options);
 /// Does a long reduction or prefix sum in two stages where its rows are too few to occupy the
 /// device. The cut depends on the shape alone, so the bits do not depend on the threads.
 void split_reductions(ir::GraphOp graph, const Options& options);
+/// The flag on the reduction that it makes for the first stage.
+inline constexpr llvm::StringLiteral kFirstStage = "first_stage";
 
 /// Leaves only kernels and guards in the graph. Each output becomes a kernel result of its own, so
 /// that outputs never share memory with an input or with each other.

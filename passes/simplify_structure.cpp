@@ -25,6 +25,7 @@ class Simplifier {
         .Case([&](ir::ReshapeOp op) { return reshape(op.getSource()); })
         .Case([&](ir::PadOp op) { return pad(op); })
         .Case([&](ir::ReduceOp op) { return reduce(op); })
+        .Case([&](ir::GatherOp op) { return gather(op); })
         .Case([&](ir::MatmulOp op) { return is_empty(op.getA()) ? zero() : Value(); })
         .Case([&](ir::ScatterOp op) { return is_empty(op.getUpdates()) ? op.getBase() : Value(); })
         .Default(Value());
@@ -74,6 +75,17 @@ class Simplifier {
     const bool covers =
         ir::shape_of(op.getSource()) == shape() && op.getBefore() == Sizes(shape().size(), 0);
     return covers ? op.getSource() : Value();
+  }
+
+  /// A table is usually far larger than what is taken from it, so the cast comes second.
+  Value gather(ir::GatherOp op) {
+    auto cast = op.getSource().getDefiningOp<ir::MapOp>();
+    if (!cast || cast.getKind() != MapKind::cast || !cast->hasOneUse()) return {};
+    const Value table = cast.getInputs()[0];
+    const auto type = ir::TensorType::get(op.getContext(), ir::dtype_of(table), shape());
+    const Value taken = ir::GatherOp::create(builder_, op.getLoc(), type, table, op.getIndices(),
+                                             op.getAxis(), op.getPositions());
+    return ir::cast(builder_, cast.getLoc(), taken, dtype());
   }
 
   Value reduce(ir::ReduceOp op) {

@@ -17,7 +17,7 @@ struct Appetite {
 constexpr Appetite kCpuRows{16, 16384};
 constexpr Appetite kCpuColumns{2048, 512};
 constexpr Appetite kGpuRows{256, 16384};
-constexpr Appetite kGpuColumns{16384, 256};
+constexpr Appetite kGpuColumns{8192, 256};
 // Fewer parts do not repay a launch. Where the result is broadcast back over the row, as in a
 // softmax, splitting costs a launch for each stage and for the rest of the kernel.
 constexpr std::int64_t kFewestParts = 4;
@@ -41,14 +41,47 @@ llvm::DenseSet<Value> find_broadcast(ir::GraphOp graph) {
   return found;
 }
 
-/// A length that varies is taken to be long where only one row or columns are reduced: there a
-/// needless launch costs little, and a missed split leaves most of the device idle.
-bool should_split(const Size& rows, const Size& length, Appetite appetite, bool is_along_rows,
-                  bool is_broadcast) {
-  if (rows.constant().value_or(is_along_rows ? appetite.rows : 0) >= appetite.rows) return false;
-  if (!length.constant()) return !is_broadcast && (rows == 1 || !is_along_rows);
-  return *length.constant() >=
-         appetite.part * (is_broadcast ? kFewestPartsIfBroadcast : kFewestParts);
+/// The values in which any axes can be merged at no cost, since no view lies behind them.
+llvm::DenseSet<Value> find_flat(ir::GraphOp graph) {
+  llvm::DenseSet<Value> flat;
+  flat.insert_range(llvm::make_filter_range(graph.getBody()->getArguments(), ir::is_dense));
+  const auto is_flat = [&](Value value) { return flat.contains(value); };
+  for (mlir::Operation& op : *graph.getBody()) {
+    auto view = llvm::dyn_cast<ir::ViewOp>(op);
+    if (llvm::isa<ir::ConstantOp, ir::ReduceOp, ir::MatmulOp, ir::PrefixSumOp, ir::ScatterOp>(op) ||
+        (llvm::isa<ir::MapOp, ir::ReshapeOp>(op) && llvm::all_of(op.getOperands(), is_flat)) ||
+        (view && ir::indices_in(view.getIndices()).empty())) {
+      flat.insert(op.getResult(0));
+    }
+  }
+  return flat;
+}
+
+/// A reduction or a prefix sum, as far as splitting it goes.
+struct Work {
+  Size rows;
+  Size length;
+  bool is_along_rows;
+  bool is_whole_tensor;
+  bool is_broadcast;
+};
+
+Appetite appetite_for(const Work& work, bool for_gpu) {
+  if (for_gpu) return work.is_along_rows ? kGpuRows : kGpuColumns;
+  return work.is_along_rows ? kCpuRows : kCpuColumns;
+}
+
+bool should_split(const Work& work, bool for_gpu) {
+  const auto [rows, part] = appetite_for(work, for_gpu);
+  if (work.rows.constant().value_or(work.is_along_rows ? rows : 0) >= rows) return false;
+  if (const std::optional<std::int64_t> length = work.length.constant())
+    return *length >= part * (work.is_broadcast ? kFewestPartsIfBroadcast : kFewestParts);
+
+  // A length that varies is taken to be long where a missed split would leave most of the device
+  // idle, which costs more than needless launches do.
+  if (work.is_whole_tensor) return true;
+  if (work.is_along_rows) return work.rows == 1 && !work.is_broadcast;
+  return !work.is_broadcast || (for_gpu && work.rows.constant());
 }
 
 class Splitter {
@@ -56,18 +89,27 @@ class Splitter {
   explicit Splitter(mlir::Operation* op) : builder_(op), location_(op->getLoc()) {}
 
   /// Cuts the innermost axis that makes a part full. Axes outside it are left to the second stage.
-  Value split(ir::ReduceOp op, std::int64_t part) {
-    const Sizes& shape = ir::shape_of(op.getSource());
-    const llvm::ArrayRef<std::int64_t> axes = op.getAxes();
+  Value split(ir::ReduceOp op, std::int64_t part, bool is_flat) {
+    Value source = op.getSource();
+    Sizes shape = ir::shape_of(source);
+    llvm::ArrayRef<std::int64_t> axes = op.getAxes();
+    // An axis that varies may be short, and would then make poor parts by itself.
+    for (; is_flat && axes.size() > 1 && axes.end()[-2] + 1 == axes.back();
+         axes = axes.drop_back()) {
+      shape[axes.back() - 1] = shape[axes.back() - 1] * shape[axes.back()];
+      shape.erase(shape.begin() + axes.back());
+    }
+    if (axes != op.getAxes()) source = ir::reshape(builder_, location_, source, shape);
+
     std::size_t cut = axes.size() - 1;
     for (; cut > 0 && shape[axes[cut]].constant().value_or(part) < part; --cut)
       part /= *shape[axes[cut]].constant();
 
     const Scalar identity = identity_of(op.getKind(), ir::dtype_of(op));
-    const Value parts = in_parts(op.getSource(), axes[cut], part, identity);
+    const Value parts = in_parts(source, axes[cut], part, identity);
     const auto within =
         llvm::map_to_vector(axes.drop_front(cut), [](auto axis) { return axis + 1; });
-    return reduce(op.getKind(), reduce(op.getKind(), parts, within), axes.take_front(cut + 1));
+    return reduce(op.getKind(), first_stage(op.getKind(), parts, within), axes.take_front(cut + 1));
   }
 
   /// Each part's running sum starts from the total of the parts before it.
@@ -75,7 +117,7 @@ class Splitter {
     const int axis = static_cast<int>(op.getAxis());
     const Scalar zero(ir::dtype_of(op), 0);
     const Value parts = in_parts(op.getSource(), axis, part, zero);
-    const Value totals = prefix_sum(reduce(MapKind::add, parts, {axis + 1}), axis);
+    const Value totals = prefix_sum(first_stage(MapKind::add, parts, {axis + 1}), axis);
     const Value starts = pad(totals, axis, 1, ir::shape_of(totals)[axis], zero);
 
     const Sizes& shape = ir::shape_of(parts);
@@ -120,6 +162,12 @@ class Splitter {
     return ir::reduce(builder_, location_, kind, x, axes);
   }
 
+  Value first_stage(MapKind kind, Value parts, llvm::ArrayRef<std::int64_t> axes) {
+    const Value results = reduce(kind, parts, axes);
+    results.getDefiningOp()->setAttr(kFirstStage, builder_.getUnitAttr());
+    return results;
+  }
+
   Value prefix_sum(Value x, int axis) {
     return ir::PrefixSumOp::create(builder_, location_, x.getType(), x, axis);
   }
@@ -132,11 +180,8 @@ class Splitter {
 
 void split_reductions(ir::GraphOp graph, const Options& options) {
   const llvm::DenseSet<Value> broadcast = find_broadcast(graph);
-  const auto appetite_for = [&](bool is_along_rows) {
-    if (options.for_gpu) return is_along_rows ? kGpuRows : kGpuColumns;
-    return is_along_rows ? kCpuRows : kCpuColumns;
-  };
-  for (mlir::Operation& op : llvm::make_early_inc_range(*graph.getBody())) {
+  const llvm::DenseSet<Value> flat = find_flat(graph);
+  for (mlir::Operation& op : *graph.getBody()) {
     auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
     // One core adds up a row about as fast as memory delivers it.
     auto prefix = options.for_gpu ? llvm::dyn_cast<ir::PrefixSumOp>(op) : nullptr;
@@ -147,18 +192,21 @@ void split_reductions(ir::GraphOp graph, const Options& options) {
     const std::vector<std::int64_t> axes =
         reduce ? reduce.getAxes().vec() : std::vector<std::int64_t>{prefix.getAxis()};
     const Size rows = product(ir::without_axes(shape, axes));
-    const Size length = long_division(product(shape), rows).first;
-    const bool is_along_rows =
-        reduce ? ir::reduces_rows(reduce) : prefix.getAxis() + 1 == shape.size();
-    const Appetite appetite = appetite_for(is_along_rows);
-    const bool is_broadcast = reduce && broadcast.contains(reduce);
-    if (!should_split(rows, length, appetite, is_along_rows, is_broadcast)) continue;
+    const Work work{
+        .rows = rows,
+        .length = long_division(product(shape), rows).first,
+        .is_along_rows = reduce ? ir::reduces_rows(reduce) : prefix.getAxis() + 1 == shape.size(),
+        .is_whole_tensor = axes.size() == shape.size(),
+        .is_broadcast = reduce && broadcast.contains(reduce)};
+    if (!should_split(work, options.for_gpu)) continue;
 
     Splitter splitter(&op);
-    op.getResult(0).replaceAllUsesWith(reduce ? splitter.split(reduce, appetite.part)
-                                              : splitter.split(prefix, appetite.part));
-    op.erase();
+    const std::int64_t part = appetite_for(work, options.for_gpu).part;
+    op.getResult(0).replaceAllUsesWith(
+        reduce ? splitter.split(reduce, part, flat.contains(reduce.getSource()))
+               : splitter.split(prefix, part));
   }
+  remove_dead_code(graph, options);  // only now, since the sets name values by their addresses
 }
 
 }  // namespace jit::passes

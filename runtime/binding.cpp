@@ -160,6 +160,8 @@ std::variant<Binding, Mismatch> bind(const Plan& plan, std::span<const Array* co
     mismatch.input = input;
     return mismatch;
   };
+  if (std::ssize(arguments) < plan.input_count || arguments.size() > plan.buffers.size())
+    bug("{} arguments for a plan with {} inputs", arguments.size(), plan.input_count);
   Extents symbols(plan.symbol_count);
   std::vector<bool> bound(plan.symbol_count);
   for (int i = 0; i < std::ssize(arguments); ++i) {

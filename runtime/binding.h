@@ -51,6 +51,12 @@ std::variant<Binding, Mismatch> bind(const Plan& plan, std::span<const Array* co
 /// Checks no guard.
 Binding bind_symbols(const Plan& plan, std::span<const std::int64_t> symbols);
 
+/// True for a copy onto itself, as of a donated tensor that a scatter then updates in place.
+inline bool is_needless(const Binding::Launch& launch, std::span<const std::uint64_t> buffers) {
+  const Plan::Launch& plan = *launch.plan;
+  return plan.is_plain_copy && buffers[plan.buffers[0]] == buffers[plan.buffers[1]];
+}
+
 /// Writes a launch's arguments, given each buffer's address or value, and returns their count.
 std::size_t pack_arguments(const Binding::Launch& launch, std::span<const std::uint64_t> buffers,
                            std::uint64_t* words);

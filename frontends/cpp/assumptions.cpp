@@ -1,6 +1,7 @@
 #include "frontends/cpp/assumptions.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/errors.h"
 
@@ -10,6 +11,8 @@ namespace {
 // What a symbol with no value counts as: larger than any real size, so that a question gets the
 // answer that holds for all sizes from some point on.
 constexpr std::int64_t kLargeSize = (std::int64_t{1} << 40) + 1;
+// A multiple of all that sizes are commonly divided by.
+constexpr std::int64_t kRoundSize = std::int64_t{1024} * 9 * 5 * 7;
 
 }  // namespace
 
@@ -112,8 +115,40 @@ bool Assumptions::decide(const Size& unresolved, Relation relation, SourceLine w
   return answer;
 }
 
+/// A stand-in is only a guess. It moves if `size` stands in `relation` for round sizes instead, as
+/// for two halves, or for the sizes up to some bound, as for a slice of a table.
+bool Assumptions::move_stand_in(const Size& size, Relation relation) {
+  for (const auto [kind, id] : size.variables()) {
+    if (is_known_[id]) continue;
+    const auto fits = [&](std::int64_t value) {
+      hints_[id] = value;
+      return holds(relation, sign(size)) && std::ranges::all_of(guards_, [&](const Guard& guard) {
+               return holds(guard.relation, sign(guard.size));
+             });
+    };
+    const std::int64_t guess = hints_[id];
+    const std::int64_t round = (guess / kRoundSize + id) * kRoundSize;
+    if (round > 0 && fits(round + kRoundSize) && fits(round)) return true;
+    if (fits(2) && fits(3)) {
+      std::int64_t low = 3;
+      for (std::int64_t high = guess; high - low > 1;) {
+        const std::int64_t middle = std::midpoint(low, high);
+        (fits(middle) ? low : high) = middle;
+      }
+      return fits(low - 1) || fits(low);
+    }
+    hints_[id] = guess;
+  }
+  return false;
+}
+
+bool Assumptions::require(const Size& size, Relation relation, SourceLine where) {
+  return (holds(relation, sign(size)) || move_stand_in(resolve(size), relation)) &&
+         decide(size, relation, where);
+}
+
 bool Assumptions::require_equal(const Size& a, const Size& b, SourceLine where) {
-  return a == b || (sign(a - b) == 0 && decide(a - b, Relation::zero, where));
+  return a == b || require(a - b, Relation::zero, where);
 }
 
 bool Assumptions::require_equal(const Sizes& a, const Sizes& b, SourceLine where) {

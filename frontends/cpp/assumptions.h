@@ -44,7 +44,9 @@ class Assumptions {
 
   /// Whether `size` stands in `relation` to zero.
   bool decide(const Size& size, Relation relation, SourceLine where);
-  /// Like `decide` on `a - b`, but records nothing if they differ, for when that is an error.
+  /// Like `decide`, for when no is an error: it then records nothing.
+  bool require(const Size& size, Relation relation, SourceLine where);
+  /// Likewise, that `a - b` is zero.
   bool require_equal(const Size& a, const Size& b, SourceLine where);
   /// Likewise for shapes.
   bool require_equal(const Sizes& a, const Sizes& b, SourceLine where);
@@ -61,6 +63,7 @@ class Assumptions {
 
  private:
   std::int64_t sign(const Size& size) const;
+  bool move_stand_in(const Size& size, Relation relation);
   bool try_replace(const Size& zero, SourceLine where);
 
   std::vector<Symbol> symbols_;

@@ -11,8 +11,7 @@ constexpr std::size_t kMaxEntries = 128;
 
 Report::Kernel describe_launch(const Compilation& compilation, const Plan::Launch& launch,
                                std::int64_t bytes, std::int64_t flops) {
-  Report::Kernel kernel{
-      compilation.plan()->kernels[launch.kernel].name, "pointwise", {}, bytes, flops};
+  Report::Kernel kernel{name_of(*compilation.plan(), launch), launch.kind, {}, bytes, flops};
   for (const int op : launch.ops) {
     std::string line = compilation.source_line(op);
     if (!line.empty() && std::ranges::count(kernel.source_lines, line) == 0)
@@ -31,7 +30,7 @@ Report::Steps describe_steps(const Bound& bound) {
   steps.step_ms = {times.steps.quantile(0.5), times.steps.quantile(0.1), times.steps.quantile(0.9),
                    times.steps.count()};
   steps.call_ms = times.calls.quantile(0.5);
-  steps.launches = std::ssize(bound.binding.launches);
+  steps.launches = times.launches.value_or(std::ssize(bound.binding.launches));
   steps.peak_bytes = static_cast<std::int64_t>(bound.binding.temporary_bytes);
   for (const runtime::Binding::Launch& launch : bound.binding.launches) {
     steps.kernels.push_back(
@@ -47,6 +46,11 @@ Report::Steps describe_plan(const Compilation& compilation) {
   steps.device = to_string(Target(plan.target).is_cuda() ? Device::cuda() : Device::cpu());
   steps.device_name = plan.target;
   steps.launches = std::ssize(plan.launches);
+  if (Target(plan.target).is_cuda()) {
+    steps.launches += std::ranges::count_if(plan.launches, [](const Plan::Launch& launch) {
+      return launch.matmul && launch.kernel >= 0 && !launch.matmul->simple_epilogue;
+    });
+  }
   if (plan.symbol_count == 0)
     steps.peak_bytes = static_cast<std::int64_t>(runtime::bind_symbols(plan, {}).temporary_bytes);
   for (const Plan::Launch& launch : plan.launches) {

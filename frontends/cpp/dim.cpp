@@ -22,7 +22,7 @@ Sizes sizes_of(const Shape& shape) {
   runtime::Extents hints;
   for (const Dim& dim : shape) {
     const Size& size = sizes.emplace_back(size_of(dim));
-    const bool is_valid = assumptions().decide(size, Relation::nonnegative, Access::where(dim));
+    const bool is_valid = assumptions().require(size, Relation::nonnegative, Access::where(dim));
     hints.push_back(is_valid && !assumptions().is_known(size) ? 1 : assumptions().hint(size));
   }
   runtime::checked_bytes(bool_, hints);

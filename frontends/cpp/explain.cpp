@@ -29,11 +29,39 @@ std::string amount(const Size& size, std::string_view unit) {
   return size.constant() ? amount_text(*size.constant(), unit) : fmt::format("({}) {}", size, unit);
 }
 
+bool is_word(llvm::StringRef name) {
+  const auto is_letter = [](char c) { return llvm::isAlnum(c) || c == '_'; };
+  return !name.empty() && llvm::all_of(name, is_letter);
+}
+
+/// Puts the names that the user gave in place of s0, s1, ...
+std::string with_names(llvm::StringRef sizes, mlir::Operation* op) {
+  auto graph =
+      llvm::isa<ir::GraphOp>(op) ? llvm::cast<ir::GraphOp>(op) : op->getParentOfType<ir::GraphOp>();
+  std::string text;
+  while (!sizes.empty()) {
+    llvm::StringRef word =
+        sizes.take_front(std::max<std::size_t>(sizes.take_while(llvm::isAlnum).size(), 1));
+    sizes = sizes.drop_front(word.size());
+    if (unsigned id = 0; word[0] == 's' && !word.drop_front().getAsInteger(10, id)) {
+      const auto name = llvm::cast<mlir::StringAttr>(graph.getSymbols()[id]).getValue();
+      if (is_word(name)) word = name;
+    }
+    text += word;
+  }
+  return text;
+}
+
+std::string work(const Size& bytes, const Size& flops, mlir::Operation* op) {
+  return with_names(amount(bytes, "B") + ", " + amount(flops, "flop"), op);
+}
+
 /// "model.cpp:12, 14; layers.h:7"
 std::string lines_of(ir::KernelOp kernel) {
   std::map<std::string, std::set<unsigned>> files;
   for (mlir::Operation& op : kernel.getBody()->without_terminator()) {
-    if (llvm::isa<ir::ConstantOp>(op)) continue;  // equal ones from all over have become one
+    // Equal constants from all over have become one.
+    if (llvm::isa<ir::ConstantOp>(op) && kernel.getBody()->getOperations().size() > 2) continue;
     if (const auto at = op.getLoc()->findInstanceOf<mlir::FileLineColLoc>())
       files[at.getFilename().str()].insert(at.getLine());
   }
@@ -77,11 +105,11 @@ class Explainer {
       flops = flops + launch.flops;
     }
     const std::size_t count = plan_.launches.size();
-    text_ = fmt::format("{} for {}: {} kernel{}, {}, {}\n", graph_.getLabel().str(), plan_.target,
-                        count, count == 1 ? "" : "s", amount(bytes, "B"), amount(flops, "flop"));
+    text_ = fmt::format("{} for {}: {} kernel{}, {}\n", graph_.getLabel().str(), plan_.target,
+                        count, count == 1 ? "" : "s", work(bytes, flops, graph_));
     for (const auto& [id, name] :
          llvm::enumerate(graph_.getSymbols().getAsValueRange<mlir::StringAttr>()))
-      text_ += fmt::format("s{} is {}\n", id, name.str());
+      if (!is_word(name)) text_ += fmt::format("s{} is {}\n", id, name.str());
     for (auto kernel : graph_.getOps<ir::KernelOp>()) {
       for (const mlir::Value result : kernel.getResults()) {
         if (!names_.contains(result)) names_[result] = fmt::format("t{}", temporaries_++);
@@ -100,9 +128,9 @@ class Explainer {
     const int position = positions_.at(kernel);
     const Plan::Launch& launch = plan_.launches[position];
     text_ += fmt::format("\n{}. {}: {}, {}\n", position + 1, name_of(plan_, launch), launch.kind,
-                         geometry(kernel, launch));
+                         with_names(geometry(kernel, launch), kernel));
     row("lines", lines_of(kernel));
-    row("work", amount(launch.bytes, "B") + ", " + amount(launch.flops, "flop"));
+    row("work", work(launch.bytes, launch.flops, kernel));
     if (launch.matmul && launch.kernel >= 0 && Target(plan_.target).is_cuda()) {
       row("runs as", launch.matmul->simple_epilogue
                          ? "one cuBLASLt call, if that supports the epilogue"
@@ -121,7 +149,8 @@ class Explainer {
                    kernel.getReasons().getAsValueRange<mlir::StringAttr>())) {
       const std::string line = ir::source_line(element.getLoc());
       row("stores",
-          fmt::format("{} {}{}{}, because {}", names_.at(result), to_string(ir::type_of(result)),
+          fmt::format("{} {}{}{}, because {}", names_.at(result),
+                      with_names(to_string(ir::type_of(result)), kernel),
                       line.empty() ? "" : " of " + line, readers_of(result), reason.str()));
     }
   }
@@ -155,7 +184,7 @@ std::string draw(const ir::Graph& graph, const Plan& plan) {
     if (!positions.contains(kernel)) return "empty";
     const Plan::Launch& launch = plan.launches[positions.at(kernel)];
     return fmt::format("{}. {}\n{}, {}\n{}", positions.at(kernel) + 1, name_of(plan, launch),
-                       launch.kind, geometry(kernel, launch), lines_of(kernel));
+                       launch.kind, with_names(geometry(kernel, launch), kernel), lines_of(kernel));
   });
 }
 

@@ -52,6 +52,8 @@ const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inp
   const Clock::time_point compiled = Clock::now();
   auto code = std::make_shared<Loaded>(compilation, device);
   code->result = std::move(result);
+  // An eager op's code serves every line that calls it.
+  if (role_ != Role::user) code->executable.set_check_lines(nullptr);
   signature.code = std::move(code);
   calls_.note_compilation(compilation, trace_ms, reason);
   calls_.note_load(milliseconds(Clock::now() - compiled));

@@ -136,7 +136,7 @@ Tensor scatter_add(const Operand& x, const Operand& indices, const Operand& upda
 
 Tensor one_hot(const Operand& indices, const Dim& classes, DType dtype) {
   return as_op("one_hot", Access::where(indices), [&] {
-    if (!assumptions().decide(size_of(classes), Relation::nonnegative, op_line()))
+    if (!assumptions().require(size_of(classes), Relation::nonnegative, op_line()))
       fail("the number of classes cannot be negative, got {}",
            assumptions().hint(size_of(classes)));
     return run_with_shapes(

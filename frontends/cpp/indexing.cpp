@@ -28,8 +28,8 @@ std::pair<Size, bool> from_start(const Dim& dim, const Size& length, SourceLine 
 
 Size pick(const Dim& dim, const Size& length, std::size_t axis, SourceLine where) {
   const auto [position, was_negative] = from_start(dim, length, where);
-  if (!assumptions().decide(was_negative ? position : length - 1 - position, Relation::nonnegative,
-                            where)) {
+  if (!assumptions().require(was_negative ? position : length - 1 - position, Relation::nonnegative,
+                             where)) {
     fail("index {} is out of range for axis {}, of size {}",
          assumptions().hint(detail::size_of(dim)), axis, assumptions().hint(length));
   }
@@ -50,11 +50,13 @@ Range resolve(const Slice& slice, const Size& length, SourceLine where) {
 
   // `max(x, 0)` serves every length with no guard, but slices of slices would nest it
   // exponentially.
-  const auto is_fixed = [](const std::optional<Dim>& dim) {
-    return !dim || Access::symbolic(*dim) == nullptr;
+  // When compiling ahead, nothing says on which side of a fixed length a symbolic end will be.
+  const auto needs_no_guard = [&](const std::optional<Dim>& dim) {
+    return !dim || Access::symbolic(*dim) == nullptr ||
+           (length.constant() && !assumptions().is_known(detail::size_of(*dim)));
   };
-  const bool stays_small =
-      is_fixed(slice.start) && is_fixed(slice.stop) && to_string(length).size() < kLongSize;
+  const bool stays_small = needs_no_guard(slice.start) && needs_no_guard(slice.stop) &&
+                           to_string(length).size() < kLongSize;
   const auto excess = [&](const Size& a, const Size& b) {
     if (stays_small) return positive_part(a - b);
     return assumptions().decide(a - b, Relation::nonnegative, where) ? a - b : 0;

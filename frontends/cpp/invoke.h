@@ -25,8 +25,8 @@ struct Loaded {
   std::string explain(const runtime::Mismatch& mismatch) const;
 
   std::shared_ptr<const Compilation> compilation;
-  runtime::Executable executable;
   std::vector<runtime::Array> captures;
+  runtime::Executable executable;
   /// For a function, what its results go into.
   TracedResult result{};
 };

@@ -126,7 +126,7 @@ Tensor pad(const Operand& x, const std::vector<std::pair<Dim, Dim>>& widths, con
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       const auto& [before, after] = widths[axis % widths.size()];
       for (const Size& width : {size_of(before), size_of(after)}) {
-        if (!assumptions().decide(width, Relation::nonnegative, op_line()))
+        if (!assumptions().require(width, Relation::nonnegative, op_line()))
           fail("a width cannot be negative, got {} on axis {}", assumptions().hint(width), axis);
       }
       starts.push_back(before);

@@ -37,7 +37,11 @@ AxisList normalized_axes(const Sizes& shape, Operands weights) {
   if (shape.empty()) fail("needs at least one axis, got shape []");
   const Sizes last(shape.end() - std::min<std::ptrdiff_t>(count, std::ssize(shape)), shape.end());
   for (const Tensor& weight : weights) {
-    if (weight.ndim() > 0 && !assumptions().require_equal(shape_of(weight), last, op_line())) {
+    if (weight.ndim() == 0)
+      fail(
+          "a scale or bias must have the last axes of x; eps comes after them, and there is no "
+          "axis argument");
+    if (!assumptions().require_equal(shape_of(weight), last, op_line())) {
       fail("a scale or bias of shape {} does not match the last axes of shape {}",
            describe(shape_of(weight)), describe(shape));
     }

@@ -10,6 +10,21 @@ using namespace detail;
 
 namespace {
 
+/// `n - n / 2` as `(n + 1) / 2`. Naming n twice, a pyramid of such sizes would double at each
+/// level.
+Size shortest(const Size& size) {
+  Size best = size;
+  for (const auto& [factors, coefficient] : size.terms()) {
+    const Sizes& operands = factors[0].operands;
+    if (coefficient != -1 || factors.size() != 1 || operands.size() != 2 || !operands[1].constant())
+      continue;
+    const Size joined =
+        ceil_div((size + Size(factors[0])) * operands[1] - operands[0], operands[1]);
+    if (to_string(joined).size() < to_string(best).size()) best = joined;
+  }
+  return best;
+}
+
 /// `wanted`, with its -1 worked out.
 Sizes resolve_shape(const Shape& wanted, const Sizes& from) {
   Sizes to;
@@ -23,7 +38,8 @@ Sizes resolve_shape(const Shape& wanted, const Sizes& from) {
       if (open != nullptr) refuse("only one size can be -1");
       open = &(size = 1);
     }
-    if (!assumptions().decide(size, Relation::nonnegative, op_line())) refuse("a size is negative");
+    if (!assumptions().require(size, Relation::nonnegative, op_line()))
+      refuse("a size is negative");
   }
 
   const Size count = product(from);
@@ -33,7 +49,7 @@ Sizes resolve_shape(const Shape& wanted, const Sizes& from) {
     const bool is_exact = others != 0 && rest == 0;
     if (!is_exact && !assumptions().decide(others, Relation::nonzero, op_line()))
       refuse("beside a 0, the -1 could be any size");
-    *open = is_exact ? quotient : floor_div(count, others);
+    *open = is_exact ? shortest(quotient) : floor_div(count, others);
   }
   if (!assumptions().require_even(count, product(to), op_line()))
     refuse("the number of elements would change");
@@ -81,7 +97,7 @@ Tensor repeated(const Tensor& x, const Sizes& counts, bool is_each_element) {
 
 Size count_from(const Dim& dim) {
   Size count = size_of(dim);
-  if (!assumptions().decide(count, Relation::nonnegative, op_line()))
+  if (!assumptions().require(count, Relation::nonnegative, op_line()))
     fail("a count cannot be negative, got {}", assumptions().hint(count));
   return count;
 }

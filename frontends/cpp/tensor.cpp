@@ -84,6 +84,7 @@ const Traced* traced(const Tensor& tensor) {
 void download(const Array& array, void* out) {
   const Array dense = array.is_dense() ? array : detail::dense_copy(array);
   dense.storage->backend().download(out, dense.data, dense.dense_bytes());
+  array.storage->backend().check_indices(array);
 }
 
 Tensor borrow(void* pointer, DType dtype, const Shape& shape, const runtime::Extents& strides,
@@ -164,7 +165,10 @@ std::vector<std::int64_t> Tensor::strides(SourceLine where) const {
 
 Tensor Tensor::wait(SourceLine where) const {
   located("wait", where, [&] {
-    if (!array_of(*this).is_number()) array_of(*this).storage->backend().wait();
+    const Array& array = array_of(*this);
+    if (array.is_number()) return;
+    array.storage->backend().wait();
+    array.storage->backend().check_indices(array);
   });
   return *this;
 }

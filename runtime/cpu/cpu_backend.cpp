@@ -103,6 +103,7 @@ class CpuBackend final : public Backend, Pool::Source {
     const auto& code = static_cast<const CpuCode&>(*step.code);
     std::array<std::uint64_t, kMaxKernelArguments> arguments;
     for (const Binding::Launch& launch : step.binding.launches) {
+      if (is_needless(launch, step.buffers)) continue;
       pack_arguments(launch, step.buffers, arguments.data());
       const int kernel = launch.plan->kernel;
       if (launch.matmul) {

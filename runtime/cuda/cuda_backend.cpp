@@ -211,6 +211,7 @@ void CudaBackend::launch_all(const Step& step, const LibraryWork& work, CUstream
   const auto& code = static_cast<const CudaCode&>(*step.code);
   void* workspace = work.workspace != nullptr ? work.workspace->address() : nullptr;
   for (auto next = work.matmuls.begin(); const Binding::Launch& launch : step.binding.launches) {
+    if (is_needless(launch, step.buffers)) continue;
     if (launch.matmul) {
       const Matmuls::Prepared& matmul = *next++;
       if (matmul.calls.empty()) {

@@ -32,8 +32,8 @@ JIT_SERIALIZE(Plan::Kernel::Teams, sizes, growth, most_size)
 JIT_SERIALIZE(Plan::Kernel, name, module, entry, granule, threads, least_blocks, teams)
 JIT_SERIALIZE(Plan::Routine, kind, dtype, rows, columns, module, entry)
 JIT_SERIALIZE(Plan::Packing, buffer, offset, shape, strides, in_panels)
-JIT_SERIALIZE(Plan::Launch, kind, matmul, kernel, buffers, store_count, sizes, elements, bytes,
-              bytes_written, flops, ops, packed_a, packed_b)
+JIT_SERIALIZE(Plan::Launch, kind, matmul, kernel, buffers, store_count, is_plain_copy, sizes,
+              elements, bytes, bytes_written, flops, ops, packed_a, packed_b)
 JIT_SERIALIZE(Plan, target, tf32, symbol_count, input_count, output_count, buffers, guards, checks,
               modules, kernels, launches, routines, prepare, panel_bytes)
 

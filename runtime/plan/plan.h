@@ -156,6 +156,8 @@ struct Plan {
     /// The last `store_count` are written, the rest read.
     std::vector<int> buffers;
     int store_count = 0;
+    /// It copies one dense buffer to another, so has nothing to do if they are the same memory.
+    bool is_plain_copy = false;
     Sizes sizes;
     /// What the work is divided by: the elements, or in a kernel that has rows, the rows.
     Size elements;

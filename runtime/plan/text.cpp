@@ -100,7 +100,8 @@ std::string to_string(const Plan& plan) {
                         buffer_names(plan, buffers.last(launch.store_count)));
     if (!launch.sizes.empty()) text += " with " + to_string(launch.sizes);
     const bool has_rows = !launch.matmul && launch.kind != "pointwise";
-    text += fmt::format(" over {} {}\n", launch.elements, has_rows ? "rows" : "elements");
+    text += fmt::format(" over {} {}{}\n", launch.elements, has_rows ? "rows" : "elements",
+                        launch.is_plain_copy ? ", unless in place" : "");
   }
   return text;
 }

@@ -28,8 +28,19 @@ TEST(Explain, GivesEachKernelsLinesAndWorkAndWhyItEnds) {
 
 TEST(Explain, KeepsSymbolicSizes) {
   const auto f = trace([](Tensor x) { return x + 1; });
-  EXPECT_THAT(f.compile(Spec{float32, {"batch", 3}}, Target(default_device())).explain(),
-              AllOf(HasSubstr("s0 is batch\n"), HasSubstr("(24 * s0) B, (3 * s0) flop")));
+  EXPECT_THAT(
+      f.compile(Spec{float32, {"batch", 3}}, Target(default_device())).explain(),
+      AllOf(HasSubstr("pointwise, [batch, 3]"), HasSubstr("(24 * batch) B, (3 * batch) flop")));
+  f(ones({2}));
+  f(ones({3}));
+  EXPECT_THAT(f.explain(),
+              AllOf(HasSubstr("s0 is axis 0 of arg0\n"), HasSubstr("pointwise, [s0]")));
+}
+
+TEST(Explain, SaysThatAReductionIsSplit) {
+  const auto f = trace([](Tensor x) { return sum(x); });
+  EXPECT_THAT(f.compile(Spec{float32, {"n"}}, Target(default_device())).explain(),
+              HasSubstr("for 2, because a long reduction is done in parts"));
 }
 
 TEST(Explain, NamesEachKindOfBoundary) {

@@ -1,4 +1,4 @@
-// Which kernels a dense graph becomes. These only compile, so they can have real sizes; that fusing
+// Which kernels a dense graph becomes. Most only compile, so they can have real sizes; that fusing
 // changes no result is tested in numerics/.
 
 #include <set>
@@ -61,7 +61,7 @@ TEST(Planner, TheWorkloadsAreOneLaunchEach) {
 TEST(Planner, NormsWrittenByHandAreOneKernelAtAnySize) {
   EXPECT_EQ(kinds_of(softmax_by_hand, f32({4096, 1024})), kOneByRows);
   EXPECT_EQ(kinds_of(softmax_by_hand, f32({"batch", 12, "length", "length"})), kOneByRows);
-  EXPECT_EQ(kinds_of(softmax_by_hand, f32({"length"})), kOneByRows);
+  EXPECT_EQ(kinds_of(softmax_by_hand, f32({1, "length"})), kOneByRows);
   EXPECT_EQ(kinds_of(softmax_by_hand, f32({1, 50257})), kOneByRows);
   EXPECT_EQ(kinds_of(layer_norm_by_hand, f32({"batch", "length", 384}), f32({384})), kOneByRows);
 }
@@ -118,6 +118,12 @@ TEST(Planner, ALongReductionWithFewRowsIsSplit) {
     EXPECT_EQ(steps.launches, 2);
     EXPECT_LT(steps.peak_bytes, 1 << 16);
   }
+  // Neither a short last axis nor a broadcast back leaves the work to one row.
+  const auto varying = trace(total, {.symbolic_axes = {{0, 0}, {0, 1}}});
+  EXPECT_EQ(varying(ones({5000, 2})).item<int>(), 10000);
+  EXPECT_LE(varying.report().steps.peak_bytes, 256);
+  EXPECT_EQ(kinds_of([](Tensor a) { return a - mean(a); }, f32({"batch", 1024})).back(),
+            "pointwise");
   EXPECT_EQ(plan_of([](Tensor a) { return sum(a, 0); }, f32({1'000'000, 64})).launches, 2);
 }
 
@@ -136,6 +142,31 @@ TEST(Planner, ViewsPadsAndGathersCostNoKernel) {
     return nn::layer_norm(take(table, ids, 0));
   };
   EXPECT_EQ(kinds_of(embedded, f32({1000, 64}), Spec{int32, {"batch", "length"}}), kOneByRows);
+}
+
+TEST(Planner, ADonatedTableIsUpdatedWhereItLies) {
+  const auto update =
+      trace([](Tensor table, Tensor ids) { return scatter(table, ids, 9, 0); }, {.donate = {0}});
+  Tensor table = counting({3, 2});
+  const void* address = table.data();
+  table = update(std::move(table), tensor({1}));
+  EXPECT_EQ(table.data(), address);
+  EXPECT_THAT(floats(table), ElementsAre(0, 1, 9, 9, 4, 5));
+  EXPECT_THAT(update.dump(Stage::plan), HasSubstr("over 6 elements, unless in place"));
+}
+
+TEST(Planner, ALookupConvertsOnlyWhatItTakes) {
+  const auto lookup = [](Tensor table, Tensor ids) { return take(table.astype(float16), ids, 0); };
+  EXPECT_EQ(kinds_of(lookup, f32({50000, 64}), Spec{int32, {4}}), Kinds{"pointwise"});
+}
+
+TEST(Planner, APyramidOfSymbolicSizesStaysSmall) {
+  const auto pyramid = trace([](Tensor x) {
+    for (int level = 0; level < 16; ++level)
+      x = sum(reshape(pad(x, {{0, x.shape()[0] % 2}}), {-1, 2}), 1);
+    return x;
+  });
+  EXPECT_LT(pyramid.compile(f32({"n"}), Target::cpu()).dump(Stage::traced).size(), 200'000);
 }
 
 TEST(Planner, AMatmulReadsViewsWhereTheyLie) {

@@ -105,5 +105,25 @@ TEST(Program, RefusesAnotherStaticValueOrTree) {
   EXPECT_THAT(error_of([&] { p(b); }), FailsHere("not compiled for"));
 }
 
+TEST(Program, ANamedAxisMayHaveToBeEven) {
+  const auto f = trace([](Tensor x) { return x[Slice{0, {}, 2}] + x[Slice{1, {}, 2}]; });
+  const Program program = f.compile(Spec{float32, {"n"}}, Target(default_device()));
+  EXPECT_THAT(floats(program(counting({4}))[0]), ElementsAre(1, 5));
+  EXPECT_THAT(error_of([&] { program(counting({5})); }), HasSubstr("(n) is 5"));
+}
+
+TEST(Program, ANamedAxisMayBeBoundedByAConstant) {
+  const Tensor table = counting({5});
+  const auto f = trace([&](Tensor x) {
+    const Dim length = x.shape()[0];
+    return pad(x + table[Slice{0, length}], {{0, 4 - length}});
+  });
+  const Program program = f.compile(Spec{float32, {"length"}}, Target(default_device()));
+  EXPECT_THAT(floats(program(ones({0}))[0]), ElementsAre(0, 0, 0, 0));
+  EXPECT_THAT(floats(program(ones({2}))[0]), ElementsAre(1, 2, 0, 0));
+  EXPECT_THAT(floats(program(ones({4}))[0]), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(error_of([&] { program(ones({5})); }), HasSubstr("(length) is 5"));
+}
+
 }  // namespace
 }  // namespace jit::test
