@@ -81,7 +81,7 @@ bool should_split(const Work& work, bool for_gpu) {
   // idle, which costs more than needless launches do.
   if (work.is_whole_tensor) return true;
   if (work.is_along_rows) return work.rows == 1 && !work.is_broadcast;
-  return !work.is_broadcast || (for_gpu && work.rows.constant());
+  return !work.is_broadcast || for_gpu;
 }
 
 class Splitter {

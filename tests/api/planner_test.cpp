@@ -194,7 +194,7 @@ TEST(Planner, SiblingMatmulsKeepTheirOwnEpilogues) {
 }
 
 TEST(Planner, TheEqualLayersOfADeepNetworkCompileOnce) {
-  const auto network = trace([](Tensor x, std::vector<std::pair<Tensor, Tensor>> layers) {
+  const auto network = trace([](Tensor x, const std::vector<std::pair<Tensor, Tensor>>& layers) {
     for (const auto& [w, b] : layers) x = tanh(nn::linear(x, w, b));
     return x;
   });
