@@ -32,7 +32,7 @@ inline const Sizes& shape_of(mlir::Value value) { return type_of(value).getShape
 namespace jit::ir {
 
 /// The version of the `traced` text form that this release writes.
-inline constexpr int kFormatVersion = 3;
+inline constexpr int kFormatVersion = 4;
 
 /// How an input lies in memory. Strides that are not fixed here are run-time arguments.
 enum class Layout : std::uint8_t {

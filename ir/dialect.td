@@ -35,6 +35,14 @@ def JitSizes : AttrDef<JitDialect, "Sizes"> {
   let constBuilderCall = "::jit::ir::SizesAttr::get($_builder.getContext(), $0)";
 }
 
+// Absent, it reads as no sizes.
+def JitOptionalSizes : Attr<JitSizes.predicate, JitSizes.summary> {
+  let isOptional = 1;
+  let storageType = "::jit::ir::SizesAttr";
+  let returnType = "::jit::Sizes";
+  let convertFromStorage = "$_self ? $_self.getSizes() : ::jit::Sizes()";
+}
+
 // An integer attribute whose accessors speak the C++ enum.
 class JitEnum<string type, string isValid>
     : Attr<And<[I32Attr.predicate,

@@ -70,10 +70,10 @@ def MapOp : JitOp<"map", [Pure]> {
 }
 
 def ViewOp : JitOp<"view", [Pure]> {
-  let summary = "Broadcasts, slices and transposes: `jit.view %x[2 * d1 + 1] : f32[9] -> f32[3, 4]`";
+  let summary = "Slices, transposes, windows: `jit.view %x[2 * d0 + d1] : f32[9] -> f32[4, 3]`";
   let description = [{
     The result's element (d0, d1, ...) is the source's element at `indices`, each of which is
-    `start + step * dk` with a constant step.
+    `start + step * dk + ...` with constant steps.
   }];
   let arguments = (ins JitTensor:$source, JitSizes:$indices);
   let results = (outs JitTensor:$result);
@@ -111,6 +111,23 @@ def PrefixSumOp : PlainOp<"prefix_sum"> {
 def MatmulOp : PlainOp<"matmul"> {
   let summary = "[batch..., m, k] times [batch..., k, n], on floats of one dtype";
   let arguments = (ins JitTensor:$a, JitTensor:$b);
+}
+
+def ConvOp : PlainOp<"conv"> {
+  let summary = "A convolution or one of its two adjoints, on floats of one dtype";
+  let description = [{
+    `output[n, o, p...]` is the sum over c and j... of
+    `input[n, c, p * stride + j * dilation - before...] * weights[o, c, j...]`, within each group.
+    The input is zero outside its shape. The op `gives` one of the three from the other two: the
+    "output", or the gradient of the "input" or of the "weights". With `last_in` the input and the
+    weights have their channels last, and with `last_out` the output has.
+
+    In a kernel it is the element that has the kernel's own row-major position. `shapes` then lists
+    those of all three, and its operands are dense tensors of as many elements.
+  }];
+  let arguments = (ins JitTensor:$a, JitTensor:$b, StrAttr:$gives, JitSizes:$strides,
+                       JitSizes:$dilations, JitSizes:$before, I32Attr:$groups, UnitAttr:$last_in,
+                       UnitAttr:$last_out, JitOptionalSizes:$shapes);
 }
 
 def PositionOp : PlainOp<"position"> {
@@ -212,10 +229,11 @@ def ProductOp : PlainOp<"product"> {
   let summary = "In a kernel, the element of a matmul that has the kernel's own row-major position";
   let description = [{
     `loops` are [batch..., m, n, k]. The indices of `a` and of `b` are in terms of these, and lead to
-    offsets in memory that are affine.
+    offsets in memory that are affine. With `strides`, which are those of [batch..., m, n], the
+    elements take their positions in another order.
   }];
   let arguments = (ins JitTensor:$a, JitTensor:$b, JitSizes:$loops, JitSizes:$a_at,
-                       JitSizes:$b_at);
+                       JitSizes:$b_at, JitOptionalSizes:$strides);
 }
 
 def UpdateOp : PlainOp<"update"> {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/dtypes.h"
+#include "runtime/plan/plan.h"
 
 // What the CPU's matmul routines promise, for the generator that writes them and the driver that
 // calls them. Strides are in bytes, and no count is 0. A "sum" has the dtype that products are
@@ -48,6 +48,13 @@ using PackRoutine = void (*)(std::byte* to, std::int64_t to_stride, std::int64_t
 /// Rounds contiguous lines of sums to elements. It reads on to the end of the last panel.
 using StoreRoutine = void (*)(std::byte* to, std::int64_t to_stride, const std::byte* from,
                               std::int64_t from_stride, std::int64_t lines, std::int64_t length);
+
+/// Whether gathered patches have neighbouring positions side by side, and not neighbouring taps.
+template <class Number>
+bool gathers_by_position(const Patches<Number>& patches) {
+  return patches.role != Patches<Number>::Role::b && !patches.is_channels_last &&
+         patches.axes.back().stride == 1;
+}
 
 /// A matmul whose k is shorter is never split along it.
 inline constexpr std::int64_t kShortestSplitSum = 2048;

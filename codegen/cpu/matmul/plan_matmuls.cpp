@@ -10,6 +10,7 @@ namespace jit::codegen::cpu {
 namespace {
 
 using Kind = Plan::Routine::Kind;
+using Role = Patches<Size>::Role;
 
 // Eight sums in flight keep two FMA units busy.
 constexpr int kShortTileRows = 4;
@@ -43,17 +44,49 @@ class Needs {
     if (matmul.k == 0) return;
     const Side a{matmul.a.column_stride, matmul.a.row_stride};
     const Side b{matmul.b.row_stride, matmul.b.column_stride};
-    if (matmul.n != 1) add(matmul.m, matmul.n, matmul.k, a, b);
+    if (matmul.patches) return add(matmul, *matmul.patches, a, b);
+    if (matmul.n != 1 || matmul.c_row_stride != 1) add(matmul.m, matmul.n, matmul.k, a, b);
     // A single column runs as the transposed product, which is a single row.
     const Side column{b.along == matmul.n ? 1 : b.along, b.across};
     if (may_be_one(matmul.n)) add(1, matmul.m, matmul.k, column, a);
   }
 
+  /// runtime/cpu/matmul/band_product.cpp has fewer paths.
+  void add_stage(const Matmul<Size>& matmul) {
+    routines_.insert({Kind::store, dtype_});
+    if (is_half(dtype_) || (may_be_one(matmul.m) && matmul.a.column_stride != 1))
+      add_packing(matmul.a.column_stride);
+    if (may_be_one(matmul.m)) add_rows(matmul.n, {matmul.b.row_stride, matmul.b.column_stride});
+    add_packing(matmul.b.column_stride);
+    add_tiles(matmul.m, matmul.n);
+  }
+
  private:
-  void add(const Size& m, const Size& n, const Size& k, const Side& a, const Side& b) {
-    if (is_half(dtype_) || a.along != 1) add_packing(a.along);
+  void add(const Matmul<Size>& matmul, const Patches<Size>& patches, Side a, Side b) {
+    if (patches.role == Role::c) {
+      add_packing(b.across);
+      return add_tiles(matmul.m, registers_.panel(sum_));
+    }
+    // Only whether a stride is 1 matters.
+    const bool by_position = gathers_by_position(patches);
+    if (patches.role == Role::a) a.along = by_position ? 0 : 1;
+    if (patches.role == Role::b) b.across = 1;
+    if (patches.role == Role::transposed_b) b.across = by_position ? 1 : 0;
+
+    if (is_half(dtype_) || (patches.role != Role::a && a.along != 1)) add_packing(a.along);
+    if (is_half(dtype_) || patches.role == Role::a || b.across != 1) add_packing(b.across);
+    add_store(matmul.k);
+    add_tiles(matmul.m, matmul.n);
+  }
+
+  void add_store(const Size& k) {
     if (is_half(dtype_) || may(k, [](std::int64_t size) { return size >= kShortestSplitSum; }))
       routines_.insert({Kind::store, dtype_});
+  }
+
+  void add(const Size& m, const Size& n, const Size& k, const Side& a, const Side& b) {
+    if (is_half(dtype_) || a.along != 1) add_packing(a.along);
+    add_store(k);
     if (may_be_one(m)) add_rows(n, b);
     if (m == 1 && (b.along == 1 || b.across == 1)) return;
     add_packing(b.across);
@@ -112,6 +145,9 @@ class Needs {
 /// grow.
 std::optional<Plan::Packing> packing_of(const Plan& plan, const Matmul<Size>& matmul, bool is_b) {
   const Matmul<Size>::Operand& x = is_b ? matmul.b : matmul.a;
+  if (matmul.patches && matmul.patches->role != Role::c &&
+      is_b != (matmul.patches->role == Role::a))
+    return {};
   if (!plan.buffers[x.buffer].is_constant || x.row_stride == 0 || x.column_stride == 0) return {};
 
   bool is_static = true;
@@ -145,13 +181,17 @@ void plan_matmuls(Plan& plan, const Registers& registers) {
   };
 
   for (Plan::Launch& launch : plan.launches) {
+    for (const Plan::Launch& stage : launch.stages) {
+      if (stage.matmul) Needs(registers, stage.matmul->dtype, routines).add_stage(*stage.matmul);
+    }
     if (!launch.matmul) continue;
     const Matmul<Size>& matmul = *launch.matmul;
     Needs(registers, matmul.dtype, routines).add(matmul);
     // A matrix that meets one vector is read once, as it lies.
-    if (matmul.m == 1 || matmul.n == 1) continue;
+    if (!matmul.patches && (matmul.m == 1 || matmul.n == 1)) continue;
     launch.packed_b = prepare(packing_of(plan, matmul, true));
-    if (is_half(matmul.dtype) || matmul.a.column_stride != 1)
+    const bool spreads = matmul.patches && matmul.patches->role == Role::c;
+    if (!spreads && (is_half(matmul.dtype) || matmul.a.column_stride != 1))
       launch.packed_a = prepare(packing_of(plan, matmul, false));
   }
   plan.routines.assign(routines.begin(), routines.end());

@@ -5,7 +5,7 @@
 #include "frontends/cpp/gradients/rules.h"
 #include "frontends/cpp/op.h"
 #include "frontends/cpp/promotion.h"
-#include "ir/dialect.h"
+#include "ir/convolution.h"
 #include "ir/index_map.h"
 #include "runtime/os/mutex.h"
 
@@ -68,6 +68,10 @@ Cotangent apply_rule(mlir::Operation* any, const Applied& op, std::size_t i, con
     return prefix_sum_gradient(static_cast<int>(prefix.getAxis()), g);
   if (auto matmul = llvm::dyn_cast<ir::MatmulOp>(any))
     return matmul_gradient(factor_of(matmul.getA()), factor_of(matmul.getB()), i, g);
+  if (auto conv = llvm::dyn_cast<ir::ConvOp>(any)) {
+    Trace& trace = *Trace::current();
+    return tensor_of(ir::adjoint(trace.builder(), conv.getLoc(), conv, i, value_of(g)));
+  }
   if (auto gather = llvm::dyn_cast<ir::GatherOp>(any))
     return gather_gradient(op, resolved(gather.getIndices()), static_cast<int>(gather.getAxis()),
                            g);

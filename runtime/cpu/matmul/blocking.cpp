@@ -30,6 +30,8 @@ constexpr std::int64_t kThinDepth = 64;
 constexpr std::int64_t kThinBlockBytes = 128 << 10;
 // One strip reads b once, and so as it lies: a few long rows at a time.
 constexpr std::int64_t kStreamedDepth = 8;
+// A chunk of patches shares the second-level cache with a block of b.
+constexpr std::int64_t kChunkBytes = 72 << 10;
 // For a single row, the block of a or of c that stays in cache.
 constexpr std::int64_t kRowBlock = 4096;
 
@@ -59,9 +61,14 @@ std::int64_t block_bytes(const Routines& routines) {
   return routines.panel_bytes > kCacheLine ? 2 * kBlockBytes : kBlockBytes;
 }
 
+std::int64_t width_within(std::int64_t bytes, std::int64_t depth, const Routines& routines) {
+  return std::min(bytes / (depth * routines.panel_bytes), kMostPanels) * routines.panel;
+}
+
 std::optional<Blocking> by_rows(const Product& product, const Routines& routines) {
   const Source& b = product.b;
   const bool has_columns = b.row_stride == routines.element_bytes;
+  if (product.patches != nullptr) return {};
   if (product.m > 1 || (!has_columns && b.column_stride != routines.element_bytes)) return {};
   const RowRoutine dots = product.n == 1 ? routines.single_dot : routines.dots;
   return Blocking{
@@ -73,7 +80,8 @@ std::optional<Blocking> by_rows(const Product& product, const Routines& routines
 }
 
 Blocking by_tiles(const Product& product, const Routines& routines) {
-  const auto& [batches, m, n, k, a, b, packed_a, packed_b, granule] = product;
+  const auto& [batches, m, n, k, a, b, packed_a, packed_b, granule, c_row_stride, patches] =
+      product;
   const auto is_small = [&](std::int64_t stride) {
     return k <= kSmallBytes && k * std::abs(stride) <= kSmallBytes;
   };
@@ -83,21 +91,22 @@ Blocking by_tiles(const Product& product, const Routines& routines) {
   const bool b_is_compact = is_small(b.row_stride) || b.row_stride <= 2 * routines.panel_bytes;
 
   Blocking blocking{.row_unit = routines.tile_for(m, std::min(n, routines.panel)).rows};
-  const bool is_thin = packed_b == nullptr && b_has_rows && !b_is_compact && m <= kThinRows;
+  const bool is_thin =
+      packed_b == nullptr && patches == nullptr && b_has_rows && !b_is_compact && m <= kThinRows;
   const bool streams = is_thin && m <= blocking.row_unit;
   blocking.depth = streams ? kStreamedDepth : is_thin ? kThinDepth : block_depth(k, routines);
   blocking.fetches_b = is_thin && !streams;
-  blocking.packs_b = packed_b == nullptr && (widens || !b_has_rows || !(streams || b_is_compact));
+  blocking.packs_b = packed_b == nullptr &&
+                     (widens || product.gathers_b() || !b_has_rows || !(streams || b_is_compact));
   const bool a_repays = !is_small(a.column_stride) &&
                         (n > 2 * routines.panel || (m > kFewRows && m * k > kLargeElements));
-  blocking.packs_a = packed_a == nullptr && (widens || (!a_has_rows && a_repays));
+  blocking.packs_a =
+      packed_a == nullptr && !product.gathers_a() && (widens || (!a_has_rows && a_repays));
 
   const std::int64_t depth = std::min(k, blocking.depth);
-  const std::int64_t panels =
-      (is_thin ? kThinBlockBytes : block_bytes(routines)) / (depth * routines.panel_bytes);
-  blocking.width = std::min(panels, kMostPanels) * routines.panel;
+  blocking.width = width_within(is_thin ? kThinBlockBytes : block_bytes(routines), depth, routines);
   const std::int64_t tiles = routines.whole_panels(routines.padded(n));
-  if (m > blocking.row_unit && tiles < blocking.row_unit && a_has_rows)
+  if (m > blocking.row_unit && tiles < blocking.row_unit && a_has_rows && !product.gathers_a())
     blocking.a_lookahead = std::min(divide_up(depth * routines.sum_bytes, tiles), kMostLookahead);
   return blocking;
 }
@@ -129,8 +138,9 @@ void cut_to_fit(const Product& product, const Routines& routines, Blocking& bloc
   if (product.m <= blocking.row_unit) return;
 
   std::int64_t rows = kScratchForSums / staged_bytes;
+  const std::int64_t room = kScratchForA - (product.patches != nullptr ? kScratchForPatches : 0);
   if (blocking.packs_a)
-    rows = std::min(rows, kScratchForA / routines.row_stride(std::min(product.k, blocking.depth)));
+    rows = std::min(rows, room / routines.row_stride(std::min(product.k, blocking.depth)));
   if (rows < product.m)
     blocking.row_parts = divide_up(product.m, round_down(rows, blocking.row_unit));
 }
@@ -147,8 +157,9 @@ void cut_to_share(const Product& product, int threads, Blocking& blocking) {
   const auto consider = [&](std::int64_t row_parts, std::int64_t column_parts) {
     const double rows = divide_up(strips, row_parts) * blocking.row_unit;
     const double columns = divide_up(groups, column_parts) * blocking.column_unit;
-    const double fetching = columns * (blocking.packs_b ? kPackingCost : kReadingCost) +
-                            rows * (blocking.packs_a ? kPackingCost : kReadingCost) + row_cost;
+    const double fetching =
+        columns * (blocking.packs_b ? kPackingCost : kReadingCost) +
+        rows * (blocking.packs_a || product.gathers_a() ? kPackingCost : kReadingCost) + row_cost;
     const double rounds = divide_up(copies * row_parts * column_parts, threads);
     const double cost = (rounds + kLateness) * (k * (rows * columns + fetching) + kTaskCost);
     if (cost >= best) return;
@@ -189,6 +200,14 @@ std::int64_t block_depth(std::int64_t k, const Routines& routines) {
   // Equal blocks, whose sums of ones stay exact far beyond 2^24.
   const std::int64_t blocks = divide_up(k, deepest);
   return blocks == 1 ? k : round_up(divide_up(k, blocks), 16);
+}
+
+std::int64_t block_width(std::int64_t depth, const Routines& routines) {
+  return width_within(block_bytes(routines), depth, routines);
+}
+
+std::int64_t chunk_rows(std::int64_t row_bytes, std::int64_t row_unit) {
+  return std::max(round_down(kChunkBytes / row_bytes, row_unit), row_unit);
 }
 
 }  // namespace jit::runtime::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/cpu/matmul/packed.h"
+#include "runtime/cpu/matmul/patches.h"
 
 namespace jit::runtime::cpu {
 
@@ -10,6 +11,8 @@ inline constexpr std::int64_t kScratchForB = 576 << 10;
 inline constexpr std::int64_t kScratchForSums = 512 << 10;
 inline constexpr std::int64_t kScratchForA = 3008 << 10;
 inline constexpr std::int64_t kScratchBytes = kScratchForB + kScratchForSums + kScratchForA;
+/// Patches that are yet to be packed lie at its end.
+inline constexpr std::int64_t kScratchForPatches = kScratchForB;
 
 /// The products of one launch. A single column has been transposed into a single row.
 struct Product {
@@ -24,6 +27,22 @@ struct Product {
   const Packed* packed_b = nullptr;
   /// The epilogue is quickest on multiples of this.
   std::int64_t granule = 1;
+  /// In elements. 0 means n.
+  std::int64_t c_row_stride = 0;
+  /// What stands in for one of the three matrices, whose `data` is then the images.
+  const PatchMatrix* patches = nullptr;
+
+  bool gathers_a() const { return patches != nullptr && patches->role == PatchMatrix::Role::a; }
+  bool gathers_b() const { return patches != nullptr && !gathers_a(); }
+  std::int64_t c_stride() const { return c_row_stride != 0 ? c_row_stride : n; }
+};
+
+/// From one matrix of a batch to the next: in bytes, but in elements for c.
+struct BatchAxis {
+  std::int64_t size;
+  std::int64_t a_stride;
+  std::int64_t b_stride;
+  std::int64_t c_stride;
 };
 
 /// How a product is cut up. A task is one part of the rows by one part of the columns, over one
@@ -58,5 +77,9 @@ Blocking choose_blocking(const Product& product, const Routines& routines, int t
 
 /// The depth of packed blocks.
 std::int64_t block_depth(std::int64_t k, const Routines& routines);
+/// The columns of such a block.
+std::int64_t block_width(std::int64_t depth, const Routines& routines);
+/// How many rows of patches to take at a time.
+std::int64_t chunk_rows(std::int64_t row_bytes, std::int64_t row_unit);
 
 }  // namespace jit::runtime::cpu

@@ -6,23 +6,17 @@
 
 #include "base/errors.h"
 #include "base/float_mode.h"
-#include "runtime/cpu/matmul/task.h"
+#include "runtime/cpu/matmul/spread.h"
 #include "runtime/cpu/thread_pool.h"
 
 namespace jit::runtime::cpu {
 namespace {
 
-/// Counts through the batch axes, and keeps the offsets of both operands.
+/// Counts through the batch axes, and keeps the offsets of the three matrices.
 class BatchCounter {
  public:
-  struct Axis {
-    std::int64_t size;
-    std::int64_t a_stride;
-    std::int64_t b_stride;
-  };
-
   /// The innermost axis comes first.
-  BatchCounter(std::span<const Axis> axes, std::int64_t batch, Task& task)
+  BatchCounter(std::span<const BatchAxis> axes, std::int64_t batch, Task& task)
       : axes_(axes), task_(task) {
     task.batch = batch;
     for (std::size_t axis = 0; axis < axes.size(); batch /= axes[axis++].size) {
@@ -44,16 +38,17 @@ class BatchCounter {
     indices_[axis] += steps;
     task_.a_offset += steps * axes_[axis].a_stride;
     task_.b_offset += steps * axes_[axis].b_stride;
+    task_.c_offset += steps * axes_[axis].c_stride;
   }
 
-  std::span<const Axis> axes_;
+  std::span<const BatchAxis> axes_;
   Task& task_;
   std::array<std::int64_t, kMaxRank> indices_;
 };
 
 /// Runs the tasks in `numbers`, which count batches, then splits, rows and columns.
-void run_tasks(const Job& job, std::span<const BatchCounter::Axis> axes, Span numbers,
-               std::byte* scratch, Epilogue epilogue) {
+void run_tasks(const Job& job, std::span<const BatchAxis> axes, Span numbers, std::byte* scratch,
+               Epilogue epilogue) {
   const DefaultFloatMode mode;
   const Product& product = job.product;
   const Blocking& blocking = job.blocking;
@@ -86,21 +81,26 @@ void add_splits(std::byte* partial_sums, std::int64_t splits, std::int64_t sums_
     std::transform(sums, sums + half, sums + half, sums, std::plus());
 }
 
-void finish_splits(const Job& job, Epilogue epilogue) {
+void finish_splits(const Job& job, std::span<const BatchAxis> axes, Epilogue epilogue) {
   const DefaultFloatMode mode;
   const Routines& routines = job.routines;
-  const std::int64_t rows = job.product.batches * job.product.m;
-  const std::int64_t width = routines.padded(job.product.n);
+  const Product& product = job.product;
+  const std::int64_t rows = product.batches * product.m;
+  const std::int64_t width = routines.padded(product.n);
   const auto add = routines.dtype == float64 ? add_splits<double> : add_splits<float>;
   add(job.partial_sums, job.blocking.splits, rows * width);
-  routines.store(job.c, job.product.n * routines.element_bytes, job.partial_sums,
-                 width * routines.sum_bytes, rows, job.product.n);
-  epilogue.add(0, rows * job.product.n);
+  Task task;
+  for (BatchCounter counter(axes, 0, task); task.batch < product.batches; counter.next()) {
+    routines.store(job.c + task.c_offset * routines.element_bytes,
+                   product.c_stride() * routines.element_bytes,
+                   job.partial_sums + task.batch * product.m * width * routines.sum_bytes,
+                   width * routines.sum_bytes, product.m, product.n);
+    epilogue.add(task.c_offset, product.n, product.m, product.c_stride());
+  }
   epilogue.flush();
 }
 
-void run_job(Job& job, std::span<const BatchCounter::Axis> axes, int threads,
-             const Epilogue& epilogue) {
+void run_job(Job& job, std::span<const BatchAxis> axes, int threads, const Epilogue& epilogue) {
   const Product& product = job.product;
   const Blocking& blocking = job.blocking;
   const std::int64_t tasks =
@@ -124,7 +124,7 @@ void run_job(Job& job, std::span<const BatchCounter::Axis> axes, int threads,
     run_tasks(job, axes, part_of(tasks, 1, chunk, chunks),
               scratch ? scratch->address() + thread * kScratchBytes : nullptr, epilogue);
   });
-  if (partial_sums) finish_splits(job, epilogue);
+  if (partial_sums) finish_splits(job, axes, epilogue);
 }
 
 void fill_with_zeros(std::byte* c, std::int64_t elements, DType dtype, Epilogue epilogue) {
@@ -154,7 +154,7 @@ void Matmuls::run(const Binding::Launch& launch, std::span<const std::uint64_t> 
                   const LoadedKernel& epilogue, const std::uint64_t* arguments) const {
   const Matmul<std::int64_t>& matmul = *launch.matmul;
   auto* c = reinterpret_cast<std::byte*>(buffers[matmul.c]);
-  if (matmul.k == 0)
+  if (matmul.k == 0 || matmul.m == 0 || matmul.n == 0)
     return fill_with_zeros(c, launch.elements, matmul.dtype, {epilogue.function, arguments});
 
   const Routines& routines = routines_.find(matmul.dtype)->second;
@@ -165,28 +165,35 @@ void Matmuls::run(const Binding::Launch& launch, std::span<const std::uint64_t> 
   };
   Product product{1, matmul.m, matmul.n, matmul.k, source(matmul.a), source(matmul.b)};
   // A single column lies in memory as its transpose does, and a row has vectors along it.
-  const bool is_transposed = matmul.n == 1;
+  const bool is_transposed = matmul.n == 1 && matmul.c_row_stride == 1 && !matmul.patches;
+  product.c_row_stride = matmul.c_row_stride;
   if (is_transposed)
     product = {1, 1, matmul.m, matmul.k, product.b.transposed(), product.a.transposed()};
-  if (product.m > 1) {
+  std::optional<PatchMatrix> patches;
+  if (matmul.patches) product.patches = &patches.emplace(*matmul.patches, matmul.dtype);
+  if (product.m > 1 || patches) {
     if (launch.plan->packed_a >= 0) product.packed_a = &packed_[launch.plan->packed_a];
     if (launch.plan->packed_b >= 0) product.packed_b = &packed_[launch.plan->packed_b];
   }
   product.granule = epilogue.granule;
 
-  std::array<BatchCounter::Axis, kMaxRank> axes;
+  std::array<BatchAxis, kMaxRank> axes;
   const std::size_t rank = matmul.batch.size();
   for (std::size_t i = 0; i < rank; ++i) {
     const auto stride = [&](const Matmul<std::int64_t>::Operand& x, const Packed* packed) {
       return packed != nullptr ? packed->batch_stride(i) : x.batch_strides[i] * bytes;
     };
-    axes[rank - 1 - i] = {matmul.batch[i],
-                          stride(is_transposed ? matmul.b : matmul.a, product.packed_a),
-                          stride(is_transposed ? matmul.a : matmul.b, product.packed_b)};
+    axes[rank - 1 - i] = {
+        matmul.batch[i], stride(is_transposed ? matmul.b : matmul.a, product.packed_a),
+        stride(is_transposed ? matmul.a : matmul.b, product.packed_b), matmul.c_batch_strides[i]};
     product.batches *= matmul.batch[i];
   }
 
   const int threads = threads_for(shares_of(launch.bytes, launch.flops));
+  if (patches && patches->role == PatchMatrix::Role::c) {
+    return spread_product(product, routines, rank > 0 ? axes[0] : BatchAxis{}, c, launch.elements,
+                          threads, {epilogue.function, arguments});
+  }
   Job job(product, routines, c, threads);
   run_job(job, std::span(axes).first(rank), threads, {epilogue.function, arguments});
 }

@@ -6,7 +6,8 @@
 //           a row of tiles
 //           after the last block of k:   round into c, and run the epilogue
 //
-// A single row has one call of its own routine in place of the strips.
+// A single row has one call of its own routine in place of the strips. Patches are gathered in
+// place of packing: those of b by the block, and those of a for a few strips at a time.
 
 #include "runtime/cpu/matmul/task.h"
 
@@ -49,14 +50,36 @@ class TaskRunner {
   }
 
  private:
+  std::byte* scratch_for_a() const { return scratch_ + kScratchForB + kScratchForSums; }
+  std::byte* scratch_for_patches() const { return scratch_ + kScratchBytes - kScratchForPatches; }
+
+  Source patches_of_a(Span rows) const {
+    const Source a =
+        product_.patches->gather(scratch_for_patches(), product_.a.data + task_.a_offset, rows, k_);
+    if (!is_half(routines_.dtype)) return a;
+    return routines_.pack_rows(scratch_for_a(), a, rows.size(), k_.size());
+  }
+
+  Panels patches_of_b(Span columns) const {
+    const PatchMatrix& patches = *product_.patches;
+    const std::byte* images = product_.b.data + task_.b_offset;
+    const bool is_transposed = patches.role != PatchMatrix::Role::b;
+    const bool is_ready = !is_half(routines_.dtype) && patches.by_position == is_transposed;
+    std::byte* to = is_ready ? scratch_ : scratch_for_patches();
+    const Source b = is_transposed ? patches.gather(to, images, columns, k_).transposed()
+                                   : patches.gather(to, images, k_, columns);
+    if (is_ready) return {b.data, b.row_stride, routines_.panel_bytes};
+    return routines_.pack_panels(scratch_, b, k_.size(), columns.size());
+  }
+
   Source block_of_a() const {
+    if (product_.gathers_a()) return {};
     if (product_.packed_a != nullptr)
       return product_.packed_a->rows(task_.a_offset).from(task_.rows.begin, k_.begin);
     Source a = product_.a.from(task_.rows.begin, k_.begin);
     a.data += task_.a_offset;
     if (!blocking_.packs_a) return a;
-    return routines_.pack_rows(scratch_ + kScratchForB + kScratchForSums, a, task_.rows.size(),
-                               k_.size());
+    return routines_.pack_rows(scratch_for_a(), a, task_.rows.size(), k_.size());
   }
 
   Source b_from(std::int64_t column) const {
@@ -66,6 +89,7 @@ class TaskRunner {
   }
 
   Panels block_of_b(Span columns, bool packs) const {
+    if (product_.gathers_b()) return patches_of_b(columns);
     if (product_.packed_b != nullptr)
       return product_.packed_b->panels(task_.b_offset, k_.begin, columns.begin);
     const Source b = b_from(columns.begin);
@@ -90,10 +114,16 @@ class TaskRunner {
                               ? block_of_b(edge, true)
                               : Panels{b.data + panels * b.panel_stride, b.row_stride};
 
+    Span held{task_.rows.begin, product_.gathers_a() ? task_.rows.begin : task_.rows.end};
     for (Span rows{0, task_.rows.begin}; rows.end < task_.rows.end;) {
       rows = {rows.end, rows.end + strip_height(task_.rows.end - rows.end)};
-      const Source strip = a.from(rows.begin - task_.rows.begin, 0);
-      const bool is_last = rows.end == task_.rows.end;
+      if (rows.end > held.end) {
+        const std::int64_t chunk = chunk_rows(k_.size() * routines_.sum_bytes, blocking_.row_unit);
+        held = {rows.begin, std::min(rows.begin + chunk, task_.rows.end)};
+        a = patches_of_a(held);
+      }
+      const Source strip = a.from(rows.begin - held.begin, 0);
+      const bool is_last = rows.end == held.end;
       const std::byte* next_a = is_last ? strip.data : strip.from(rows.size(), 0).data;
       Lookahead next = blocking_.fetches_b ? next_of_b(rows, columns) : next_of_a(strip, rows);
       const auto run = [&](const Tile& tile, Sums c, Panels from, std::int64_t count) {
@@ -138,7 +168,7 @@ class TaskRunner {
   std::int64_t adds() const { return k_.begin > task_.k.begin ? 1 : 0; }
 
   std::int64_t position(std::int64_t row, std::int64_t column) const {
-    return (task_.batch * product_.m + row) * product_.n + column;
+    return task_.c_offset + row * product_.c_stride() + column;
   }
 
   /// Sums gather in c itself where they can.
@@ -151,7 +181,7 @@ class TaskRunner {
                 (task_.split * product_.batches + task_.batch) * product_.m + row, column);
     }
     if (!is_padded && !is_half(routines_.dtype))
-      return in(job_.c, product_.n, task_.batch * product_.m + row, column);
+      return in(job_.c, product_.c_stride(), row, task_.c_offset + column);
     std::byte* stage = scratch_ + kScratchForB;
     if (is_half(routines_.dtype)) {
       return in(stage, routines_.padded(task_.columns.size()), row - task_.rows.begin,
@@ -167,10 +197,11 @@ class TaskRunner {
     if (first < columns.end) {
       const Sums sums = sums_at(rows.begin, first, true);
       routines_.store(job_.c + position(rows.begin, first) * routines_.element_bytes,
-                      product_.n * routines_.element_bytes, sums.data, sums.row_stride, rows.size(),
-                      columns.end - first);
+                      product_.c_stride() * routines_.element_bytes, sums.data, sums.row_stride,
+                      rows.size(), columns.end - first);
     }
-    epilogue_.add(position(rows.begin, columns.begin), columns.size(), rows.size(), product_.n);
+    epilogue_.add(position(rows.begin, columns.begin), columns.size(), rows.size(),
+                  product_.c_stride());
   }
 
   const Job& job_;

@@ -26,7 +26,8 @@ struct Job {
   Job(const Product& product, const Routines& routines, std::byte* c, int threads);
 
   bool needs_scratch() const {
-    return blocking.packs_a || blocking.packs_b || pads_edge || is_half(routines.dtype);
+    return blocking.packs_a || blocking.packs_b || product.patches != nullptr || pads_edge ||
+           is_half(routines.dtype);
   }
 
   const Product& product;
@@ -48,6 +49,8 @@ struct Task {
   /// Of the matrices of this batch, in bytes.
   std::int64_t a_offset = 0;
   std::int64_t b_offset = 0;
+  /// In elements.
+  std::int64_t c_offset = 0;
   std::int64_t batch = 0;
   std::int64_t split = 0;
   Span rows{};
