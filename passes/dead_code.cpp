@@ -40,6 +40,7 @@ void prune(ir::LoopOp loop) {
   mlir::OpBuilder builder(loop);
   auto pruned = ir::LoopOp::create(builder, loop.getLoc(), mlir::ValueRange(results).getTypes(),
                                    loop.getCount(), carries, slices, loop.getReverses(), operands);
+  pruned->setDiscardableAttrs(loop->getDiscardableAttrDictionary());
   pruned.getRegion().takeBody(loop.getRegion());
   for (auto [before, after] : llvm::zip(results, pruned.getResults()))
     before.replaceAllUsesWith(after);
