@@ -21,10 +21,6 @@ bool is_sequence(nb::handle object) {
   return PyTuple_Check(object.ptr()) || PyList_Check(object.ptr()) || PyRange_Check(object.ptr());
 }
 
-bool has_items(nb::handle object) {
-  return is_sequence(object) || (is_numpy(object) && nb::cast<int>(object.attr("ndim")) > 0);
-}
-
 /// Empty unless the object is one of NumPy's dtypes or scalar types.
 std::string numpy_dtype_name(nb::handle object) {
   const nb::handle numpy = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
@@ -127,6 +123,10 @@ std::vector<Tensor> try_tensors(std::span<const nb::object> objects, SourceLine 
     tensors[i] =
         place(tensors[i], placed ? device_of(tensors[*placed], where) : std::nullopt, where);
   return tensors;
+}
+
+bool has_items(nb::handle object) {
+  return is_sequence(object) || (is_numpy(object) && nb::cast<int>(object.attr("ndim")) > 0);
 }
 
 nb::tuple items_of(nb::handle object, const Site& site) {

@@ -74,7 +74,8 @@ double convert(As<double>, nb::handle object, const Site& site);
 /// A str, or a path.
 std::string convert(As<std::string>, nb::handle object, const Site& site);
 
-/// A tuple of the items of a tuple, a list or a range.
+/// Whether it is a tuple, a list, a range, or a NumPy array with axes.
+bool has_items(nb::handle object);
 nb::tuple items_of(nb::handle object, const Site& site);
 
 template <class T>

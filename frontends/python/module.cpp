@@ -141,6 +141,7 @@ NB_MODULE(_core, module) {
   bind_value_types(module);
   bind_tensor(module);
   bind_ops(module);
+  bind_layers(module);
   bind_trees(module);
   bind_function(module);
   bind_training(module);

@@ -8,6 +8,7 @@ namespace jit::python {
 
 void bind_tensor(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_layers(nb::module_& module);
 void bind_trees(nb::module_& module);
 void bind_function(nb::module_& module);
 void bind_training(nb::module_& module);

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 from ._core import Device, Dim, Tensor
 
@@ -19,5 +19,7 @@ Size: TypeAlias = int | Dim
 Operand: TypeAlias = Tensor | float | Dim | _HasDLPack | _HasArray
 Shape: TypeAlias = Size | Sequence[Size]
 Axes: TypeAlias = int | Sequence[int]
+PerAxis: TypeAlias = int | Sequence[int]
+Padding: TypeAlias = int | Sequence[int | Sequence[int]] | Literal["valid", "same", "same_lower"]
 Place: TypeAlias = Device | str | None
 Path: TypeAlias = str | PathLike[str]
