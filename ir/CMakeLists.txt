@@ -17,7 +17,7 @@ foreach(part dialect typedef attrdef op)
 endforeach()
 
 fusejit_layer(ir
-  SOURCES checks.cpp dialect.cpp dot.cpp fingerprint.cpp graph.cpp index_map.cpp loop.cpp matrix_layout.cpp plain_syntax.cpp
+  SOURCES band.cpp checks.cpp convolution.cpp dialect.cpp dot.cpp fingerprint.cpp graph.cpp index_map.cpp loop.cpp matrix_layout.cpp overlap_add.cpp plain_syntax.cpp
           size_syntax.cpp syntax.cpp verify.cpp verify_kernel.cpp ${outputs}
   USES fusejit_base fusejit_llvm_headers MLIRIR MLIRParser MLIRSideEffectInterfaces)
 target_include_directories(fusejit_ir SYSTEM PUBLIC ${generated})

@@ -87,9 +87,8 @@ void check_index_map(mlir::Operation* op, mlir::Value source, const Sizes& indic
   if (is_in_kernel(op)) return check_indices(op, indices, domain.size());
   for (const Size& index : indices) {
     const std::optional<Affine> affine = as_affine(index, domain.size());
-    if (!affine || !llvm::all_of(affine->strides, [](auto& step) { return step.constant(); }) ||
-        llvm::count(affine->strides, Size(0)) + 1 < std::ssize(domain)) {
-      fail("has the index {}, which is not start + step * dk for one of its {} axes", index,
+    if (!affine || !llvm::all_of(affine->strides, [](auto& step) { return step.constant(); })) {
+      fail("has the index {}, which is not start + step * dk + ... over its {} axes", index,
            domain.size());
     }
   }

@@ -22,7 +22,7 @@ void check_result(mlir::Operation* op);
 void check_axes(llvm::ArrayRef<std::int64_t> axes, std::size_t rank);
 /// `what` names the value in the error.
 void check_is(std::string_view what, mlir::Value value, DType dtype, const Sizes& shape);
-/// In a kernel the indices may be any expressions; outside, each is `start + step * dk`.
+/// In a kernel the indices may be any expressions; outside, each is `start + step * dk + ...`.
 void check_index_map(mlir::Operation* op, mlir::Value source, const Sizes& indices);
 
 }  // namespace jit::ir

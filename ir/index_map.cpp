@@ -5,6 +5,24 @@
 #include <set>
 
 namespace jit::ir {
+namespace {
+
+/// The least and the greatest value of an affine index, if the signs of its steps are known.
+std::optional<std::pair<Size, Size>> extremes(const Size& index, const Sizes& domain) {
+  const std::optional<Affine> affine = as_affine(index, domain.size());
+  if (!affine) return std::nullopt;
+  Size lowest = affine->offset;
+  Size highest = affine->offset;
+  for (std::size_t axis = 0; axis < domain.size(); ++axis) {
+    const Size& stride = affine->strides[axis];
+    if (!stride.is_nonnegative() && !(0 - stride).is_nonnegative()) return std::nullopt;
+    Size& end = stride.is_nonnegative() ? highest : lowest;
+    end = end + stride * (domain[axis] - 1);
+  }
+  return std::pair(lowest, highest);
+}
+
+}  // namespace
 
 std::optional<Affine> as_affine(const Size& expression, std::size_t rank) {
   for (const auto [kind, id] : expression.variables()) {
@@ -35,33 +53,19 @@ Sizes canonical(const Sizes& map, const Sizes& domain) {
 }
 
 Sizes bounds_conditions(const Sizes& map, const Sizes& shape, const Sizes& domain) {
-  Sizes first(domain.size(), 0);
-  Sizes last;
-  for (const Size& size : domain) last.push_back(size - 1);
-
-  // Each index follows one axis with a constant step, so its extremes are at the two ends.
   Sizes conditions;
   for (std::size_t axis = 0; axis < map.size(); ++axis) {
-    const bool rises = (map[axis] - map[axis].at(first)).is_nonnegative();
-    conditions.push_back(map[axis].at(rises ? first : last));
-    conditions.push_back(shape[axis] - 1 - map[axis].at(rises ? last : first));
+    const auto [lowest, highest] = extremes(map[axis], domain).value();
+    conditions.push_back(lowest);
+    conditions.push_back(shape[axis] - 1 - highest);
   }
   std::erase_if(conditions, [](const Size& condition) { return condition.is_nonnegative(); });
   return conditions;
 }
 
 bool stays_within(const Size& index, const Size& size, const Sizes& domain) {
-  const std::optional<Affine> affine = as_affine(index, domain.size());
-  if (!affine) return false;
-  Size lowest = affine->offset;
-  Size highest = affine->offset;
-  for (std::size_t axis = 0; axis < domain.size(); ++axis) {
-    const Size& stride = affine->strides[axis];
-    if (!stride.is_nonnegative() && !(0 - stride).is_nonnegative()) return false;
-    Size& end = stride.is_nonnegative() ? highest : lowest;
-    end = end + stride * (domain[axis] - 1);
-  }
-  return lowest.is_nonnegative() && (size - 1 - highest).is_nonnegative();
+  const auto ends = extremes(index, domain);
+  return ends && ends->first.is_nonnegative() && (size - 1 - ends->second).is_nonnegative();
 }
 
 Size simplify_within(const Size& expression, const Sizes& domain) {

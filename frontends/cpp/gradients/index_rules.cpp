@@ -1,34 +1,12 @@
 // The gradients of the ops that move elements: each goes back to where it came from.
 
-#include <algorithm>
-
 #include "frontends/cpp/gradients/rules.h"
 #include "frontends/cpp/op.h"
-#include "frontends/cpp/reduction.h"
 #include "ir/index_map.h"
+#include "ir/overlap_add.h"
 
 namespace jit::detail {
 namespace {
-
-/// `start + step * d(axis)`, or only `start`.
-struct Walk {
-  Size start;
-  std::optional<std::int64_t> axis{};
-  std::int64_t step = 1;
-};
-
-std::vector<Walk> walks_of(const Sizes& indices, const Sizes& shape) {
-  std::vector<Walk> walks;
-  walks.reserve(indices.size());
-  for (const Size& index : ir::canonical(indices, shape)) {
-    const auto [start, steps] = ir::as_affine(index, shape.size()).value();
-    Walk& walk = walks.emplace_back(Walk{start});
-    for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-      if (steps[axis] != 0) walk = {start, axis, steps[axis].constant().value()};
-    }
-  }
-  return walks;
-}
 
 Tensor zeros_of(const Sizes& shape, DType dtype) {
   return Access::make(Trace::current()->constant({dtype, 0}, shape));
@@ -43,47 +21,6 @@ Tensor laid_over(const Tensor& x, const Tensor& fill, const Sizes& before) {
 Tensor placed(const Tensor& x, const Sizes& shape, const Sizes& before) {
   if (shape_of(x) == shape && before == Sizes(shape.size(), 0)) return x;
   return laid_over(x, zeros_of(shape, x.dtype()), before);
-}
-
-/// With `step - 1` zeros after each element.
-Tensor dilated(const Tensor& x, std::int64_t axis, std::int64_t step) {
-  Sizes merged = shape_of(x);
-  Sizes spread = merged;
-  spread.insert(spread.begin() + axis + 1, step);
-  merged[axis] = merged[axis] * step;
-  return reshape(placed(expand_dims(x, axis + 1), spread, Sizes(spread.size(), 0)),
-                 dims_of(merged));
-}
-
-/// Gives `g` an axis for each walk, having summed over those that none takes. Two walks along one
-/// axis took a diagonal.
-Tensor by_walks(const Tensor& g, const std::vector<Walk>& walks) {
-  const Sizes shape = shape_of(g);
-  AxisList repeated;
-  Sizes indices;
-  const auto first_along = [&](std::int64_t axis) {
-    return static_cast<int>(std::ranges::find(walks, axis, &Walk::axis) - walks.begin());
-  };
-  for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] == 1) {
-      indices.emplace_back(0);
-    } else if (first_along(axis) == std::ssize(walks)) {
-      repeated.push_back(axis);
-    } else {
-      indices.push_back(Size::index(first_along(axis)));
-    }
-  }
-  Sizes lengths(walks.size(), 1);
-  for (std::size_t i = 0; i < walks.size(); ++i) {
-    if (walks[i].axis) lengths[i] = shape[*walks[i].axis];
-  }
-  Tensor result = view(reduce(MapKind::add, g, repeated, false), indices, lengths, op_line());
-  for (int i = 0; i < std::ssize(walks); ++i) {
-    const int first = walks[i].axis ? first_along(*walks[i].axis) : i;
-    if (first != i)
-      result = where(iota(Size::index(i) - Size::index(first), lengths) == 0, result, 0);
-  }
-  return result;
 }
 
 Tensor scattered(const Tensor& base, int axis, const Tensor& positions, const Tensor& updates,
@@ -104,17 +41,11 @@ Tensor gathered(const Tensor& x, int axis, const Tensor& positions) {
 }  // namespace
 
 Tensor view_gradient(const Sizes& source, const Sizes& indices, const Tensor& g) {
-  const Sizes shape = shape_of(g);
-  const std::vector<Walk> walks = walks_of(indices, shape);
-  Tensor result = by_walks(g, walks);
-  Sizes before(source.size());
-  for (std::int64_t i = 0; i < std::ssize(source); ++i) {
-    const auto& [start, axis, step] = walks[i];
-    before[i] = step < 0 ? start + (shape[axis.value()] - 1) * step : start;
-    if (step < 0) result = flip(result, i);
-    if (std::abs(step) > 1) result = dilated(result, i, std::abs(step));
-  }
-  return placed(result, source, before);
+  Trace& trace = *Trace::current();
+  // Its type may still name symbols that have since been found equal to others.
+  const Traced resolved = trace.view(trace.lift(g), identity_map(g.ndim()), shape_of(g));
+  return Access::make(trace.wrap(ir::overlap_add(trace.builder(), trace.location(),
+                                                 Trace::value_of(resolved), indices, source)));
 }
 
 Tensor pad_gradient(const Applied& op, const Sizes& before, std::size_t operand, const Tensor& g) {
@@ -140,9 +71,11 @@ Tensor gather_gradient(const Applied& op, const Sizes& indices, int axis, const 
   const Sizes shape = shape_of(g);
   AxisList order;
   std::ptrdiff_t place = 0;
-  for (int i = 0; const Walk& walk : walks_of(indices, shape)) {
+  for (int i = 0; const Size& index : ir::canonical(indices, shape)) {
     if (i++ == axis) place = std::ssize(order);
-    if (walk.axis && !contains(order, *walk.axis)) order.push_back(*walk.axis);
+    for (const std::int64_t followed : ir::indices_in({index})) {
+      if (!contains(order, followed)) order.push_back(followed);
+    }
   }
   AxisList lookups;
   Sizes viewed{source[axis]};

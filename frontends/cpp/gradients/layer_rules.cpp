@@ -4,6 +4,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "frontends/cpp/channel_norms.h"
 #include "frontends/cpp/gradients/rules.h"
 #include "frontends/cpp/layers.h"
 #include "frontends/cpp/op.h"
@@ -77,6 +78,15 @@ Cotangent norm(const Applied& op, std::size_t operand, In narrow) {
   return inverse_spread * (Centres ? across - mean(of_unit, axes, true) : across);
 }
 
+/// Only where the second operand is true do elements share in a tie.
+Cotangent masked_max(const Applied& op, std::size_t /*operand*/, In g) {
+  const Tensor& x = op.in[0];
+  const AxisList& axes = op.parameters;
+  const Tensor wins = ((x == expand_dims(op.out, axes)) | isnan(x)) & op.in[1];
+  const Tensor share = widened(g) / maximum(sum(wins, axes, widened(g).dtype()), 1);
+  return where(wins, expand_dims(share, axes), 0);
+}
+
 /// The operands of a loss are the logits, the labels and any smoothing.
 std::optional<Tensor> smoothing_of(const Applied& op, DType dtype) {
   return op.in.size() > 2 ? std::optional(op.in[2].astype(dtype)) : std::nullopt;
@@ -119,10 +129,13 @@ constexpr std::pair<std::string_view, Rule> kRules[] = {
     {"silu", unary<silu>},
     {"gelu", unary<gelu>},
     {"softmax", unary<softmax>},
+    {"masked_softmax", unary<softmax>},
     {"log_softmax", unary<log_softmax>},
     {"deviation", unary<deviation>},
+    {"masked_max", masked_max},
     {"layer_norm", norm<true>},
     {"rms_norm", norm<false>},
+    {"batch_norm_training", batch_norm_gradient},
     {"cross_entropy", cross_entropy},
     {"binary_cross_entropy_with_logits", binary_cross_entropy},
 };

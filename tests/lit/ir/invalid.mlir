@@ -1,8 +1,8 @@
 // Each rule of the parser and the verifiers, broken once.
 // RUN: jit-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @+1 {{has format version 4, and this release reads versions up to 3}}
-jit.graph "g" version 4 () { jit.yield }
+// expected-error @+1 {{has format version 5, and this release reads versions up to 4}}
+jit.graph "g" version 5 () { jit.yield }
 
 // -----
 
@@ -240,7 +240,16 @@ jit.graph "g" version 1 (%x: f32[2], %i: i32[2], %y: f32[3]) {
 
 jit.graph "g" version 1 (%x: f32[2], %i: i32[2], %y: f32[3]) {
   // expected-error @+1 {{which is not start + step * dk}}
-  %0 = jit.view %y[d0 + d1] : f32[3] -> f32[2, 2]
+  %0 = jit.view %y[d0 * d1] : f32[3] -> f32[2, 2]
+  jit.yield
+}
+
+// -----
+
+// Its first and last elements are within bounds, but not the two other corners.
+jit.graph "g" version 4 (%y: f32[3]) {
+  // expected-error @+1 {{reads outside the shape [3]}}
+  %0 = jit.view %y[d0 - d1] : f32[3] -> f32[2, 2]
   jit.yield
 }
 
