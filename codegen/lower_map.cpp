@@ -119,7 +119,7 @@ std::optional<Value> lower_float_bits(MapKind kind, Value a, Value b, const Lowe
 }
 
 Value math(Library function, Value a, Value b, const Lowering& lowering) {
-  if (a.dtype() == float32 && lowering.inline_math != nullptr) {
+  if (lowering.inline_math != nullptr) {
     if (const std::optional<Value> value = lowering.inline_math(function, a, b)) return *value;
   }
   return call(function, a, b);

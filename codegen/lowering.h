@@ -16,11 +16,13 @@ struct Lowering {
   /// Whether it may turn `a * b + c` into an FMA.
   bool contracts = false;
   bool converts_to_bf16 = false;
-  /// If set, gives an f32 library function as arithmetic, where it can.
+  /// If set, gives a library function as arithmetic, where it can.
   std::optional<Value> (*inline_math)(LibraryFunction, Value, Value) = nullptr;
   /// What a library that runs the matmuls can do to their results.
   bool library_adds_bias = false;
   bool library_has_relu = false;
+  /// Whether a quotient of the last index is so slow that it pays to split that loop in any case.
+  bool splits_unevenly = false;
 };
 
 Value lower_map(MapKind kind, std::span<const Value> operands, DType result,

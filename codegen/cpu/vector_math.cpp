@@ -2,10 +2,10 @@
 
 #include <bit>
 #include <cstdint>
-#include <initializer_list>
-#include <iterator>
 #include <limits>
 #include <numbers>
+
+#include "codegen/cpu/formulas.h"
 
 // Each polynomial is minimax for the relative error of the function that it is part of, on the
 // interval and to the bound that its comment gives. Its coefficients were rounded one at a time,
@@ -18,28 +18,12 @@ using std::numbers::ln10;
 using std::numbers::ln2;
 using std::numbers::pi;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr int kFractionBits = 23;
 constexpr int kExponentBias = 127;
 constexpr std::int64_t kWideExponentUnit = std::int64_t{1} << 52;
 
 /// Adding this rounds a small f32 to an integer, which is then in the low bits of the sum.
 constexpr double kRounder = 0x1.8p23;
-
-/// The coefficients start at the constant term.
-Value polynomial(Value x, std::initializer_list<double> coefficients) {
-  auto next = std::rbegin(coefficients);
-  Value sum = x.like(*next);
-  while (++next != std::rend(coefficients)) sum = fma(sum, x, *next);
-  return sum;
-}
-
-// Each is one instruction on x86, and keeps a NaN.
-Value at_most(Value x, double limit) { return select(x > limit, limit, x); }
-Value at_least(Value x, double limit) { return select(x < limit, limit, x); }
-
-Value signed_bits(Value x) { return bitcast(x, x.dtype() == float32 ? int32 : int64); }
 
 // Exponentials
 
@@ -151,12 +135,6 @@ Value log_of_parts(Value shift, Value f, double ln_base) {
   if (ln_base == 1) return fma(steps, step, small);
   // With what `step` loses in rounding, so that powers of ten come out whole.
   return fma(steps, step, fma(small, 1 / ln_base, steps * (step - static_cast<float>(step))));
-}
-
-/// `logarithm`, unless x is not positive and finite.
-Value with_log_limits(Value x, Value logarithm) {
-  const Value outside = select(x == 0, -kInfinity, x.like(kNan));
-  return select(x <= 0, outside, select(x < kInfinity, logarithm, x));
 }
 
 Value log(Value x, double ln_base) {
@@ -299,6 +277,7 @@ Value acos(Value x) {
 }  // namespace
 
 std::optional<Value> inline_math(LibraryFunction function, Value a, Value b) {
+  if (a.dtype() == float64) return inline_f64_math(function, a);
   switch (function) {
     case LibraryFunction::acos: return acos(a);
     case LibraryFunction::asin: return asin(a);
