@@ -111,6 +111,9 @@ Known comparison(const Node& node) {
 
 /// Towards zero.
 Dim quotient(const Dims& x) {
+  // Exporters recover a size as `batch * length / batch`.
+  const auto [exact, rest] = long_division(size_of(x[0]), size_of(x[1]));
+  if (rest == 0 && x[1] != 0) return jit::detail::dim_of(exact, jit::detail::op_line());
   const auto magnitude = [](const Dim& each) { return each < 0 ? -each : each; };
   const Dim whole = magnitude(x[0]) / magnitude(x[1]);
   return (x[0] < 0) == (x[1] < 0) ? whole : -whole;

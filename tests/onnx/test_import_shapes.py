@@ -56,6 +56,22 @@ def test_sizes_stay_symbolic_as_results_and_through_operators_that_only_move_the
     assert agrees(proto, *BATCHES).compilations == 1
 
 
+def test_an_exact_quotient_of_sizes_is_the_size_that_remains():
+    model = load(
+        parse("""
+      g (float[b, n] x) => (int64[?] y) <int64 zero = {0}, int64 one = {1}> {
+        s = Shape(x)
+        rows = Gather(s, zero)
+        size = Size(x)
+        columns = Div(size, rows)
+        y = Range(zero, columns, one)
+      }""")
+    )
+    assert run(model, x=normal(2, 3))[0].tolist() == [0, 1, 2]
+    assert "pointwise, [n]" in model.explain()
+    assert run(model, x=normal(0, 3))[0].tolist() == []
+
+
 def test_a_size_that_passes_through_floats_is_fixed():
     proto = parse("""
       g (float[n] x) => (float[?] y) <float[1] share = {0.6}, int64[1] zero = {0}> {

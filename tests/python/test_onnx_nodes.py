@@ -54,7 +54,7 @@ def test_none_is_wrong(outcomes):
 def test_enough_pass(outcomes):
     assert len(onnx_nodes.cases()) == 1678
     passed = sum(outcome.kind == "pass" for outcome, _ in outcomes.values())
-    assert passed >= (100 if IS_SAMPLED else 1100)
+    assert passed >= (100 if IS_SAMPLED else 1325)
 
 
 def test_the_rest_are_refused_by_name(outcomes):

@@ -13,8 +13,9 @@ using jit::detail::size_of;
 
 void add_operators(Registry& registry) {
   for (const auto add_family :
-       {add_activations, add_attention, add_creation, add_elementwise, add_indexing, add_losses,
-        add_matmuls, add_normalizations, add_quantization, add_reductions, add_shapes, add_slicing})
+       {add_activations, add_attention, add_convolutions, add_creation, add_elementwise,
+        add_indexing, add_losses, add_matmuls, add_normalizations, add_pools, add_quantization,
+        add_reductions, add_resizing, add_shapes, add_slicing})
     add_family(registry);
 }
 

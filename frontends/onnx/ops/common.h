@@ -17,14 +17,17 @@ namespace jit::onnx::detail {
 
 void add_activations(Registry& registry);
 void add_attention(Registry& registry);
+void add_convolutions(Registry& registry);
 void add_creation(Registry& registry);
 void add_elementwise(Registry& registry);
 void add_indexing(Registry& registry);
 void add_losses(Registry& registry);
 void add_matmuls(Registry& registry);
 void add_normalizations(Registry& registry);
+void add_pools(Registry& registry);
 void add_quantization(Registry& registry);
 void add_reductions(Registry& registry);
+void add_resizing(Registry& registry);
 void add_shapes(Registry& registry);
 void add_slicing(Registry& registry);
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "frontends/cpp/op.h"
 #include "frontends/onnx/ops/common.h"
 
 namespace jit::onnx::detail {
@@ -79,6 +80,11 @@ struct Rows {
   Tensor numbers;
 };
 
+/// Wraps each index, and checks it against its own axis. A wrong one is reported only for that.
+Tensor checked(const Tensor& indices, const Dim& length) {
+  return clip(jit::detail::positions_of(indices, jit::detail::size_of(length)), 0, length - 1);
+}
+
 Rows rows_of(const Tensor& x, const Tensor& tuples, std::int64_t batch_axes) {
   require_rank("indices", tuples, 1);
   const std::int64_t width = tuples.shape()[-1].value();
@@ -95,11 +101,9 @@ Rows rows_of(const Tensor& x, const Tensor& tuples, std::int64_t batch_axes) {
       fail("shapes {} and {} differ on batch axis {}", describe(x.shape()),
            describe(tuples.shape()), axis);
     }
-    // Taking from the positions wraps and checks each index against its own axis.
-    const Tensor positions = arange(length);
     numbers = numbers * length + (axis < batch_axes
-                                      ? along(positions, axis, rank)
-                                      : take(positions, tuples[{ellipsis, axis - batch_axes}]));
+                                      ? along(arange(length), axis, rank)
+                                      : checked(tuples[{ellipsis, axis - batch_axes}], length));
   }
   return {reshape(x, joined({product(sizes_of(x, 0, named))}, sizes_of(x, named))), numbers};
 }

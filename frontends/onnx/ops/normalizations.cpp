@@ -1,5 +1,6 @@
 // Each is computed in f32, or in f64 if the input or `stash_type` is, and rounded once.
 
+#include "frontends/cpp/channel_norms.h"
 #include "frontends/onnx/ops/common.h"
 
 namespace jit::onnx::detail {
@@ -92,11 +93,44 @@ Outputs lp_normalization(const Node& node) {
   return where(norm == 0, 0, x / norm).astype(node.value(0).dtype());
 }
 
+Outputs batch_normalization(const Node& node) {
+  const Tensor given = node.input(0);
+  require_rank("X", given, 1);
+  const Tensor x = given.ndim() == 1 ? expand_dims(given, 1) : given;
+  const nn::RunningStats running{node.input(3), node.input(4)};
+  const auto as_given = [&](const Tensor& y) { return reshape(y, given.shape()); };
+  const double momentum = node.get("momentum", double{0.9F});
+  const bool gives_stats = node.has_output(1) || node.has_output(2);
+  if (!node.get("training_mode", node.opset() < 14 && gives_stats)) {
+    if (gives_stats) fail("it has statistics as outputs, but no training_mode");
+    return as_given(nn::batch_norm(x, running, node.input(1), node.input(2), epsilon_of(node)));
+  }
+
+  const Tensor y =
+      nn::batch_norm_training(x, running, node.input(1), node.input(2), epsilon_of(node)).first;
+  // Unlike PyTorch's, the running variance is biased.
+  const auto [mean, variance] = jit::detail::channel_moments(x);
+  const auto moved = [&](const Tensor& old, const Tensor& seen) {
+    return (old.astype(float64) * momentum + seen * (1 - momentum)).astype(old.dtype());
+  };
+  return {as_given(y), moved(running.mean, mean), moved(running.variance, variance)};
+}
+
+Outputs local_response_normalization(const Node& node) {
+  const auto size = node.get<std::int64_t>("size");
+  if (size < 1) fail("size must be at least 1, got {}", size);
+  return jit::detail::local_response_norm(
+      node.input(0), (size - 1) / 2, size / 2,
+      {node.get("alpha", double{1e-4F}), node.get("beta", 0.75), node.get("bias", 1.0)});
+}
+
 }  // namespace
 
 void add_normalizations(Registry& registry) {
+  registry.add("BatchNormalization", batch_normalization);
   registry.add("GroupNormalization", group_normalization);
   registry.add("InstanceNormalization", instance_normalization);
+  registry.add("LRN", local_response_normalization);
   registry.add("LayerNormalization", layer_normalization);
   registry.add("LpNormalization", lp_normalization);
   registry.add("MeanVarianceNormalization", mean_variance_normalization);

@@ -1,6 +1,6 @@
 // Linear quantization to integers of 8 and 16 bits.
 
-#include "frontends/onnx/ops/common.h"
+#include "frontends/onnx/ops/geometry.h"
 
 namespace jit::onnx::detail {
 namespace {
@@ -88,11 +88,39 @@ Outputs quantized_matmul(const Node& node) {
   return quantized(sums * broadcast_to(scale, sums.shape()), scalar("y_zero_point", node.input(7)));
 }
 
+/// One for all the filters `w`, or one for each, laid along `axis`.
+Tensor per_filter(std::string_view name, const Tensor& given, const Tensor& w, int axis) {
+  if (given.ndim() <= 1 && constant_of(given.size()) == 1) return scalar(name, given);
+  require_shape(name, given, {w.shape()[0]});
+  return along(given, axis, w.ndim());
+}
+
+/// The arguments say which input each is. The sums are exact in f64, and then wrap as i32 does.
+Tensor integer_convolution(const Node& node, int x_zero, int filters, int w_zero, int bias) {
+  Tensor x = node.input(0).astype(float64);
+  Tensor w = node.input(filters).astype(float64);
+  require_rank("w", w, 3);
+  if (node.has_input(x_zero)) x -= scalar("x_zero_point", node.input(x_zero));
+  if (node.has_input(w_zero)) w -= per_filter("w_zero_point", node.input(w_zero), w, 0);
+  return convolved(node, x, w, node.optional_input(bias)).astype(int64).astype(int32);
+}
+
+Outputs quantized_convolution(const Node& node) {
+  const Tensor sums = integer_convolution(node, 2, 3, 5, 8);
+  const Tensor scale = scalar("x_scale", node.input(1)) *
+                       per_filter("w_scale", node.input(4), node.input(3), 1) /
+                       scalar("y_scale", node.input(6));
+  return quantized(sums * scale, scalar("y_zero_point", node.input(7)));
+}
+
 }  // namespace
 
 void add_quantization(Registry& registry) {
+  registry.add("ConvInteger",
+               [](const Node& node) { return integer_convolution(node, 2, 1, 3, 4); });
   registry.add("DequantizeLinear", dequantize);
   registry.add("MatMulInteger", integer_matmul);
+  registry.add("QLinearConv", quantized_convolution);
   registry.add("QLinearMatMul", quantized_matmul);
   registry.add("QuantizeLinear", quantize);
 }
