@@ -4,9 +4,13 @@
 
 #include "passes/fusion_planner.h"
 
+#include "ir/band.h"
 #include "ir/index_map.h"
+#include "passes/band_precedence.h"
+#include "passes/fixed_values.h"
 #include "passes/fusion_rules.h"
-#include "passes/precedence.h"
+#include "passes/pack_broadcasts.h"
+#include "passes/scores.h"
 
 namespace jit::passes {
 namespace {
@@ -18,6 +22,7 @@ class Planner {
   Planner(mlir::Block& body, const Options& options)
       : body_(body),
         options_(options),
+        fixed_(body),
         ancestry_(trace_ancestry(body)),
         costly_numbers_(find_costly_numbers(body, ancestry_)) {
     outputs_.insert_range(body.back().getOperands());
@@ -45,6 +50,10 @@ class Planner {
   struct Draft {
     Group group;
     Load load{};
+    /// It is for values that are kept between calls, and so will run only once.
+    bool is_setup = false;
+    /// The matmul whose result it reduces, if any.
+    const mlir::Operation* reduced = nullptr;
   };
 
   struct Want {
@@ -112,26 +121,33 @@ class Planner {
   /// Computes the value wherever it is wanted, or says why not.
   Refusal try_fusing(mlir::Value value, const Wants& wants) {
     mlir::Operation* op = value.getDefiningOp();
+    if (op->hasAttr(kWholeScores))
+      return "attention's scores, or their gradient, are also needed whole and not row by row";
     for (const auto& [kernel, element] : wants) {
       if (element.use != Use::in_memory) continue;
       if (drafts_[kernel].group.loop) return "a loop needs it in memory";
       return element.indices().empty() ? "a gather or a scatter needs it in memory"
                                        : "a matmul reads its operands from memory";
     }
+    if (op->hasAttr(kPacked)) return "a broadcast would read it across its grain many times";
     if (llvm::isa<ir::ViewOp, ir::ReshapeOp>(op)) return "its reader's indices would be too long";
     if (op->hasAttr(kFirstStage))
       return "a long reduction is done in parts, and these are their results";
     if (!options_.fuse) return "fusion is off";
+    if (is_worth_keeping(value, wants)) return "it derives from captured tensors alone";
+    if (is_epilogue_before_windows(value, ancestry_.at(value)))
+      return "overlapping windows would compute it many times";
     if (costly_numbers_.contains(value)) return "costly numbers are computed once, together";
-    if (wants.size() > 1 && llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp>(op))
+    if (wants.size() > 1 && llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp, ir::ConvOp>(op))
       return "it is read in several places, and a reduction or a matmul is done only once";
 
     llvm::SmallVector<Site, 2> sites;
     for (const auto& [kernel, element] : wants) {
       Site& site = sites.emplace_back(Site{nest_of(kernel), element});
-      if (const Refusal refusal = admit(site.nest, element)) return refusal;
+      if (const Refusal refusal = check_band(op, kernel)) return refusal;
+      if (const Refusal refusal = admit(site.nest, element, options_.for_gpu)) return refusal;
     }
-    if (sites.size() == 1) anticipate_rows(sites[0]);
+    if (sites.size() == 1) anticipate_rows(sites[0], wants[0].kernel);
     if (const Refusal refusal = check_recomputation(ancestry_.at(value).cost, sites))
       return refusal;
     llvm::SmallDenseMap<int, int> copies;
@@ -141,14 +157,40 @@ class Planner {
     }
 
     nest_of(wants[0].kernel) = std::move(sites[0].nest);  // only a sole site has changed its nest
+    precedence_.join(wants[0].kernel, ir::band_number(op));
     for (const Want& want : wants) compute(want);
     return std::nullopt;
   }
 
+  /// A band's kernels go by its rows, so others' anchors cannot join them. Its own ops leave it
+  /// only for a kernel that puts a product in another order, which then becomes one of the band's.
+  Refusal check_band(mlir::Operation* op, int kernel) const {
+    const int band = ir::band_number(op);
+    if (band == precedence_.band_of(kernel)) return std::nullopt;
+    if (band < 0) {
+      if (!llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp, ir::ConvOp>(op)) return {};
+      return "its reader runs on one band of rows at a time";
+    }
+    const auto is_view = [](const Element& element) {
+      return llvm::isa<ir::ViewOp, ir::ReshapeOp>(element.tensor.getDefiningOp());
+    };
+    const Group& group = drafts_[kernel].group;
+    if (llvm::isa<ir::MatmulOp>(op) && group.computed.size() == 1 && is_view(group.computed[0]))
+      return std::nullopt;
+    return "it is made one band of rows at a time";
+  }
+
+  bool is_worth_keeping(mlir::Value value, const Wants& wants) const {
+    return fixed_.can_keep(value) && fixed_.reads_captures(value) &&
+           is_real_work(value, ancestry_.at(value)) &&
+           llvm::any_of(wants, [&](const Want& want) { return !drafts_[want.kernel].is_setup; });
+  }
+
   /// A row's statistic is no broadcast to a kernel that goes by rows, as this one soon will.
-  void anticipate_rows(Site& site) const {
+  void anticipate_rows(Site& site, int kernel) const {
     const ir::ReduceOp reduction = ancestry_.at(site.element.tensor).reduction;
-    if (reduction && site.element.use == Use::exact && repeats(site))
+    if (!reduction || ir::band_number(reduction) != precedence_.band_of(kernel)) return;
+    if (site.element.use == Use::exact && repeats(site))
       admit_rows(site.nest, site.element, reduction);
   }
 
@@ -168,14 +210,27 @@ class Planner {
         return nest_of(want.kernel).anchor == Nest::Anchor::column_reduction;
       });
     }
-    const bool is_apart = stays_apart(value, ancestry_);
-    if (!is_apart) llvm::append_range(candidates, siblings(value));
+    // What runs once gains nothing from siblings, and without them more kernels are equal.
+    const bool is_kept = fixed_.can_keep(value);
+    const bool is_apart =
+        stays_apart(value, ancestry_) || (is_kept && !ir::shape_of(value).empty());
+    // Two sums over one matmul's result, as a batch norm has, still share their pass.
+    const mlir::Operation* reduced =
+        value.getDefiningOp<ir::ReduceOp>() ? ancestry_.at(value).reduced : nullptr;
+    for (const Want& sibling : siblings(value)) {
+      if (!is_apart || (reduced != nullptr && drafts_[sibling.kernel].reduced == reduced))
+        candidates.push_back(sibling);
+    }
+    llvm::erase_if(candidates,
+                   [&](const Want& want) { return drafts_[want.kernel].is_setup != is_kept; });
     for (const Want& candidate : candidates) {
       if (options_.fuse && try_hosting(candidate, wants)) return candidate;
     }
 
     auto [nest, element] = nest_for(value);
     const Want home{add_draft({std::move(nest)}), element};
+    drafts_.back().is_setup = is_kept;
+    precedence_.join(home.kernel, ir::band_number(value.getDefiningOp()));
     if (!is_apart) latest_.insert_or_assign(ir::shape_of(value), home);
     return home;
   }
@@ -198,10 +253,13 @@ class Planner {
   }
 
   bool try_hosting(const Want& host, const Wants& wants) {
-    if (host.element.use != Use::exact) return false;
+    if (host.element.use != Use::exact ||
+        ir::band_number(host.element.tensor.getDefiningOp()) != precedence_.band_of(host.kernel)) {
+      return false;
+    }
     Site site{nest_of(host.kernel), host.element};
-    if (admit(site.nest, host.element)) return false;
-    anticipate_rows(site);
+    if (admit(site.nest, host.element, options_.for_gpu)) return false;
+    anticipate_rows(site, host.kernel);
     const auto can_wait = [&](const Want& want) {
       return want == host || !precedence_.may_depend(host.kernel, want.kernel);
     };
@@ -232,6 +290,7 @@ class Planner {
     if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op)) {
       const Element whole = source_of_reduction(reduce, element, draft.group.nest);
       latest_.insert_or_assign(ir::shape_of(whole.tensor), Want{kernel, whole});
+      draft.reduced = ancestry_.at(reduce).reduced;
     }
   }
 
@@ -258,13 +317,14 @@ class Planner {
 
   mlir::Block& body_;
   const Options& options_;
+  const FixedValues fixed_;
   const llvm::DenseMap<mlir::Value, Ancestry> ancestry_;
   const llvm::DenseSet<mlir::Value> costly_numbers_;
   llvm::DenseSet<mlir::Value> outputs_;
   llvm::DenseMap<mlir::Value, Wants> wanted_;
   llvm::DenseSet<std::pair<int, Element::Key>> seen_;
   std::vector<Draft> drafts_;
-  Precedence precedence_;
+  BandPrecedence precedence_;
   /// For a shape, the latest kernel that runs over it, and at which indices.
   std::map<Sizes, Want> latest_;
 };

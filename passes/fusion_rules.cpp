@@ -1,6 +1,8 @@
 #include "passes/fusion_rules.h"
 
+#include "ir/convolution.h"
 #include "ir/index_map.h"
+#include "passes/passes.h"
 
 namespace jit::passes {
 namespace {
@@ -21,6 +23,8 @@ constexpr int kRoundTripCost = 8;
 constexpr std::int64_t kLaunchCost = 1 << 15;
 // Values that do not vary are computed outside the loops, so only their code size counts.
 constexpr int kRepeatedInvariantCost = 48;
+// Of a symbolic axis that windows move along.
+constexpr std::int64_t kUsualLength = 32;
 constexpr std::size_t kFewestCostlyNumbers = 3;
 
 int cost_of(mlir::Operation* op) {
@@ -35,6 +39,38 @@ int cost_of(mlir::Operation* op) {
 
 mlir::Operation* later_of(mlir::Operation* a, mlir::Operation* b) {
   return a == nullptr || (b != nullptr && a->isBeforeInBlock(b)) ? b : a;
+}
+
+bool is_window(const Size& index) { return ir::indices_in({index}).size() > 1; }
+
+bool makes_windows(mlir::Operation* op) {
+  auto view = llvm::dyn_cast<ir::ViewOp>(op);
+  return view && llvm::any_of(view.getIndices(), is_window);
+}
+
+/// How many of the site's windows each element lies in. Unlike a broadcast's, these repetitions
+/// cannot be hoisted.
+double overlap_of(const Site& site) {
+  const auto& [nest, element] = site;
+  // A loop that another index follows too tells the elements apart.
+  std::vector<int> followers(nest.loops.size());
+  for (const Size& index : element.indices()) {
+    for (const std::int64_t loop : ir::indices_in({index})) ++followers[loop];
+  }
+  double overlap = 1;
+  for (const Size& index : llvm::make_filter_range(element.indices(), is_window)) {
+    const std::optional<ir::Affine> affine = ir::as_affine(index, nest.loops.size());
+    if (!affine || !llvm::all_of(affine->strides, [](auto& step) { return step.constant(); })) continue;
+    double reach = 1;
+    for (const auto [step, size, count] : llvm::zip(affine->strides, nest.loops, followers)) {
+      if (step == 0 || count > 1) continue;
+      const auto length = static_cast<double>(size.constant().value_or(kUsualLength));
+      overlap *= length;
+      reach += std::abs(static_cast<double>(*step.constant())) * std::max(length - 1, 0.0);
+    }
+    overlap /= reach;
+  }
+  return overlap;
 }
 
 /// How often the site computes its element. What does not vary along a row is computed once a row.
@@ -63,6 +99,7 @@ Refusal check_capacity(Load load, std::size_t rank) {
 
 llvm::DenseMap<mlir::Value, Ancestry> trace_ancestry(mlir::Block& body) {
   llvm::DenseMap<mlir::Value, Ancestry> ancestry;
+  llvm::DenseSet<mlir::Value> windowed;
   for (const mlir::Value input : body.getArguments()) ancestry[input].cost = 1;
   for (mlir::Operation& op : body) {
     if (llvm::isa<ir::LoopOp>(op)) {
@@ -72,9 +109,9 @@ llvm::DenseMap<mlir::Value, Ancestry> trace_ancestry(mlir::Block& body) {
     if (op.getNumResults() == 0) continue;
     const mlir::Value result = op.getResult(0);
     // These are never computed twice, so to their readers they cost a read.
-    if (llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp, ir::ScatterOp>(op)) {
+    if (llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp, ir::ConvOp, ir::ScatterOp>(op)) {
       Ancestry own{1, llvm::dyn_cast<ir::ReduceOp>(op)};
-      if (llvm::isa<ir::MatmulOp>(op)) own.matmul = &op;
+      if (ir::is_contraction(&op)) own.matmul = &op;
       if (own.reduction) own.reduced = ancestry.lookup(op.getOperand(0)).matmul;
       ancestry[result] = own;
       continue;
@@ -92,6 +129,16 @@ llvm::DenseMap<mlir::Value, Ancestry> trace_ancestry(mlir::Block& body) {
     // What is costly is not computed under a broadcast, but stored or kept for a whole row.
     auto view = llvm::dyn_cast<ir::ViewOp>(op);
     if (view && ir::is_broadcast(view) && own.cost > kRoundTripCost) own.cost = 1;
+    // What lies behind windows is weighed by itself, and is smaller than anything made of them.
+    if (llvm::isa<ir::PadOp>(op) && llvm::all_of(op.getUsers(), makes_windows)) own.cost = 2;
+    if (makes_windows(&op)) own.cost = 0;
+    const auto is_windowed = [&](mlir::Value operand) { return windowed.contains(operand); };
+    if (makes_windows(&op) ||
+        (llvm::isa<ir::MapOp>(op) && llvm::any_of(op.getOperands(), is_windowed))) {
+      own.cost = std::min(own.cost, kRoundTripCost);
+      windowed.insert(result);
+    }
+    if (is_epilogue_before_windows(result, own)) own.cost = 1;
     ancestry[result] = own;
   }
   return ancestry;
@@ -99,6 +146,7 @@ llvm::DenseMap<mlir::Value, Ancestry> trace_ancestry(mlir::Block& body) {
 
 bool stays_apart(mlir::Value value, const llvm::DenseMap<mlir::Value, Ancestry>& ancestry) {
   if (ancestry.at(value).could_be_epilogue()) return true;
+  if (value.getDefiningOp()->hasAttr(kWorkspace)) return true;
   ir::ReduceOp reduction = ancestry.at(value).reduction;
   if (!reduction || ir::reduces_rows(reduction)) return false;
   const Size elements = product(ir::shape_of(reduction.getSource()));
@@ -117,6 +165,21 @@ llvm::DenseSet<mlir::Value> find_costly_numbers(
   }
   if (found.size() < kFewestCostlyNumbers) found.clear();
   return found;
+}
+
+bool is_epilogue_before_windows(mlir::Value value, const Ancestry& ancestry) {
+  if (!ancestry.could_be_epilogue() || !ancestry.matmul->hasOneUse() ||
+      !value.getDefiningOp<ir::MapOp>()) {
+    return false;
+  }
+  return llvm::any_of(value.getUsers(), [&](mlir::Operation* user) {
+    return llvm::isa<ir::PadOp>(user) && llvm::any_of(user->getUsers(), makes_windows);
+  });
+}
+
+bool is_real_work(mlir::Value value, const Ancestry& ancestry) {
+  return ancestry.reduction || ancestry.matmul != nullptr ||
+         (ancestry.cost > kRoundTripCost && product(ir::shape_of(value)) != 1);
 }
 
 mlir::Value compared_tensor(mlir::Operation* op) {
@@ -143,6 +206,8 @@ Refusal check_recomputation(int cost, std::span<const Site> sites) {
   for (const Site& site : sites) {
     if (ir::indices_in(site.element.indices()).empty()) continue;
     varies = true;
+    if ((cost - 1) * (overlap_of(site) - 1) > kRoundTripCost)
+      return "overlapping windows would compute it many times";
     if (cost <= kRoundTripCost || !repeats(site)) continue;
     if (executions(site).constant().value_or(kLaunchCost) >= kLaunchCost / (cost + 1)) {
       return site.element.use == Element::Use::padded

@@ -49,6 +49,12 @@ bool stays_apart(mlir::Value value, const llvm::DenseMap<mlir::Value, Ancestry>&
 llvm::DenseSet<mlir::Value> find_costly_numbers(
     mlir::Block& body, const llvm::DenseMap<mlir::Value, Ancestry>& ancestry);
 
+/// Padded windows could not take in the matmul, so it may as well store this value as its own.
+bool is_epilogue_before_windows(mlir::Value value, const Ancestry& ancestry);
+
+/// Whether reading the value would be much cheaper than computing it.
+bool is_real_work(mlir::Value value, const Ancestry& ancestry);
+
 /// For a comparison of a tensor with a constant, that tensor. Otherwise null.
 mlir::Value compared_tensor(mlir::Operation* op);
 

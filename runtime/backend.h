@@ -97,6 +97,8 @@ class Backend {
   /// Whether the step has finished when `run` returns. If not, the device times it.
   virtual bool is_synchronous() const = 0;
   virtual void run(const Step& step) = 0;
+  /// For a Plan's setup, whose results later steps rely on, even if the caller is now capturing.
+  virtual void run_once(const Step& step) { run(step); }
 
   /// Zeroed, and in memory that both kernels and the host can touch.
   virtual std::shared_ptr<IndexReport[]> index_reports(std::size_t count) {

@@ -1,8 +1,11 @@
 #include "runtime/executable.h"
 
-#include "base/small_vector.h"
-
 namespace jit::runtime {
+namespace {
+
+std::uint64_t word(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+}  // namespace
 
 Executable::Executable(std::shared_ptr<const Plan> plan, std::shared_ptr<Backend> backend,
                        std::span<const Array> constants)
@@ -10,11 +13,9 @@ Executable::Executable(std::shared_ptr<const Plan> plan, std::shared_ptr<Backend
       backend_(std::move(backend)),
       code_(backend_->load(*plan_, constants)) {}
 
-void Executable::run(const Binding& binding, std::span<const Array* const> inputs,
-                     std::span<Array> outputs, const std::shared_ptr<Timings>& timings,
-                     Clock::time_point call_start, SourceLine call, Watcher* watcher) const {
-  const auto word = [](const void* address) { return reinterpret_cast<std::uintptr_t>(address); };
-  SmallVector<std::uint64_t> buffers;
+[[gnu::always_inline]] inline std::shared_ptr<Storage> Executable::place_buffers(
+    const Binding& binding, std::span<const Array* const> inputs, std::span<Array> outputs,
+    SmallVector<std::uint64_t>& buffers) const {
   for (const Array* input : inputs) {
     buffers.push_back(input->is_number() ? input->number_bits : word(input->data));
   }
@@ -32,6 +33,22 @@ void Executable::run(const Binding& binding, std::span<const Array* const> input
   for (const std::size_t offset : binding.temporary_offsets) {
     buffers.push_back(word(temporaries->address() + offset));
   }
+  return temporaries;
+}
+
+void Executable::run_once(const Binding& binding, std::span<const Array* const> inputs,
+                          std::span<Array> outputs) const {
+  SmallVector<std::uint64_t> buffers;
+  const std::shared_ptr<Storage> temporaries = place_buffers(binding, inputs, outputs, buffers);
+  backend_->run_once({code_, binding, buffers, inputs, outputs, temporaries,
+                      std::make_shared<Timings>(), nullptr});
+}
+
+void Executable::run(const Binding& binding, std::span<const Array* const> inputs,
+                     std::span<Array> outputs, const std::shared_ptr<Timings>& timings,
+                     Clock::time_point call_start, SourceLine call, Watcher* watcher) const {
+  SmallVector<std::uint64_t> buffers;
+  const std::shared_ptr<Storage> temporaries = place_buffers(binding, inputs, outputs, buffers);
   std::shared_ptr<const IndexChecks> checks;
   if (!plan_->checks.empty()) {
     checks = std::make_shared<IndexChecks>(backend_->index_reports(plan_->checks.size()),

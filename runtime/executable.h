@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "base/small_vector.h"
 #include "runtime/backend.h"
 
 namespace jit::runtime {
@@ -28,8 +29,17 @@ class Executable {
   void run(const Binding& binding, std::span<const Array* const> inputs, std::span<Array> outputs,
            const std::shared_ptr<Timings>& timings, Clock::time_point call_start,
            SourceLine call = SourceLine(nullptr), Watcher* watcher = nullptr) const;
+  /// Runs a Plan's setup, which has no checks, and is not timed.
+  void run_once(const Binding& binding, std::span<const Array* const> inputs,
+                std::span<Array> outputs) const;
 
  private:
+  /// Gives the outputs and the temporaries their memory, and lists each buffer's word.
+  std::shared_ptr<Storage> place_buffers(const Binding& binding,
+                                         std::span<const Array* const> inputs,
+                                         std::span<Array> outputs,
+                                         SmallVector<std::uint64_t>& buffers) const;
+
   std::shared_ptr<const Plan> plan_;
   std::shared_ptr<Backend> backend_;
   std::shared_ptr<const Code> code_;

@@ -1,5 +1,7 @@
 #include "frontends/cpp/compilation.h"
 
+#include <future>
+
 #include <llvm/ADT/StringExtras.h>
 
 #include "base/errors.h"
@@ -11,6 +13,7 @@
 #include "frontends/cpp/traced_file.h"
 #include "ir/graph.h"
 #include "passes/passes.h"
+#include "passes/split_off_setup.h"
 #include "runtime/disk_cache.h"
 #include "runtime/os/os.h"
 #include "runtime/settings.h"
@@ -31,6 +34,25 @@ class Stopwatch {
   runtime::Clock::time_point last_ = runtime::Clock::now();
 };
 
+/// For a graph that is fused.
+codegen::Outline outline_of(ir::GraphOp graph, const codegen::Generator& generator,
+                            const Options& options, const Target& target) {
+  codegen::Outline outline = codegen::build_plan(graph, generator.lowering(options.fast_math));
+  outline.plan.target = target.name();
+  outline.plan.tf32 = options.tf32;
+  generator.plan_matmuls(outline.plan);
+  return outline;
+}
+
+/// FUSEJIT_PATCH_BYTES lets tests see a convolution go block by block on small tensors.
+std::int64_t patch_bytes() {
+  const std::optional<std::string> text = os::environment("FUSEJIT_PATCH_BYTES");
+  std::int64_t bytes = passes::Options().patch_bytes;
+  if (text && (!llvm::to_integer(*text, bytes, 10) || bytes < 0))
+    fail("FUSEJIT_PATCH_BYTES must be a number of bytes, got '{}'", *text);
+  return bytes;
+}
+
 }  // namespace
 
 Compilation::Compilation(Recording recording, const Options& options, Target target)
@@ -47,9 +69,9 @@ Compilation::Compilation(Recording recording, const Options& options, Target tar
     locations_.push_back(op->getLoc().getAsOpaquePointer());
 
   const std::string key = runtime::disk_cache::make_key(
-      fmt::format("{} {} {} {} {} {}\n{}", llvm::toHex(os::build_id()), target_.name(),
+      fmt::format("{} {} {} {} {} {} {}\n{}", llvm::toHex(os::build_id()), target_.name(),
                   codegen::generator_for(target_)->identity(), options.fast_math, options.fuse,
-                  options.tf32, ir::fingerprint(graph)));
+                  options.tf32, patch_bytes(), ir::fingerprint(graph)));
   std::optional<Plan> plan = runtime::disk_cache::load(key);
   was_on_disk_ = plan.has_value();
   watch.lap(phases_.load);
@@ -70,7 +92,8 @@ Compilation::~Compilation() {
 }
 
 ir::Graph Compilation::graph_at(Stage stage) const {
-  const passes::Options options{options_.fast_math, options_.fuse, target_.is_cuda()};
+  const passes::Options options{options_.fast_math, options_.fuse, target_.is_cuda(),
+                                patch_bytes()};
   ir::Graph graph = recording_.graph->clone();
   ir::number_ops(graph.op());
   if (stage >= Stage::optimized) passes::optimize(graph.op(), options);
@@ -83,21 +106,28 @@ Plan Compilation::compile() {
   Compiling::enter(kPassesPhase);
   Stopwatch watch;
   const ir::Graph graph = graph_at(Stage::fused);
+  const mlir::OwningOpRef<ir::GraphOp> setup = passes::split_off_setup(graph.op());
   watch.lap(phases_.passes);
 
   Compiling::enter(kCodegenPhase);
   const std::unique_ptr<codegen::Generator> generator = codegen::generator_for(target_);
-  auto [plan, kernels] = codegen::build_plan(graph.op(), generator->lowering(options_.fast_math));
-  plan.target = target_.name();
-  plan.tf32 = options_.tf32;
-  generator->plan_matmuls(plan);
-  const auto units = emit_units(*generator, kernels, runtime::thread_count(), plan.routines);
+  const auto emit = [&](ir::GraphOp part, Plan& plan) {
+    codegen::Outline outline = outline_of(part, *generator, options_, target_);
+    plan = std::move(outline.plan);
+    return emit_units(*generator, outline.kernels, runtime::thread_count(), plan.routines);
+  };
+  Plan plan;
+  const auto units = emit(graph.op(), plan);
+  const auto setup_units = setup ? emit(*setup, plan.setup.emplace_back()) : decltype(units)();
   watch.lap(phases_.codegen);
 
   Compiling::enter(kBackendPhase);
+  std::future<void> aside;
+  if (setup) aside = std::async([&] { compile_units(setup_units, plan.setup[0]); });
   compile_units(units, plan);
+  if (setup) aside.get();
   watch.lap(phases_.backend);
-  return std::move(plan);
+  return plan;
 }
 
 std::string Compilation::dump(Stage stage) const {
@@ -110,23 +140,31 @@ std::string Compilation::dump(Stage stage) const {
   if (stage <= Stage::fused) return graph.text();
 
   const std::unique_ptr<codegen::Generator> generator = codegen::generator_for(target_);
-  const codegen::Outline outline =
-      codegen::build_plan(graph.op(), generator->lowering(options_.fast_math));
-  const std::unique_ptr<codegen::Unit> unit = generator->emit(outline.kernels, plan_->routines);
+  const mlir::OwningOpRef<ir::GraphOp> setup = passes::split_off_setup(graph.op());
+  auto kernels = outline_of(graph.op(), *generator, options_, target_).kernels;
+  if (setup) {
+    for (auto& [name, kernel] : outline_of(*setup, *generator, options_, target_).kernels)
+      kernels.push_back({"setup_" + name, std::move(kernel)});
+  }
+  const std::unique_ptr<codegen::Unit> unit = generator->emit(kernels, plan_->routines);
   return stage == Stage::source ? unit->source() : unit->assembly();
 }
 
 std::string Compilation::explain() const {
   const DefaultFloatMode mode;
   const std::lock_guard lock(context_mutex_);
-  return detail::explain(graph_at(Stage::fused), *plan_);
+  const ir::Graph graph = graph_at(Stage::fused);
+  const mlir::OwningOpRef<ir::GraphOp> setup = passes::split_off_setup(graph.op());
+  return detail::explain(graph, *plan_) + (setup ? explain_setup(*setup, plan_->setup[0]) : "");
 }
 
 std::string Compilation::draw(Stage stage) const {
   if (stage > Stage::fused) fail("only the stages traced, optimized and fused can be drawn");
   const DefaultFloatMode mode;
   const std::lock_guard lock(context_mutex_);
-  return detail::draw(graph_at(stage), *plan_);
+  const ir::Graph graph = graph_at(stage);
+  if (stage == Stage::fused) passes::split_off_setup(graph.op());
+  return detail::draw(graph, *plan_);
 }
 
 void Compilation::dump_to_folder(const std::string& folder, const std::string& key) const {

@@ -8,6 +8,7 @@
 #include "base/device.h"
 #include "codegen/build_plan.h"
 #include "frontends/cpp/amount.h"
+#include "ir/band.h"
 #include "ir/dot.h"
 #include "ir/size_syntax.h"
 
@@ -16,14 +17,27 @@ namespace {
 
 using Positions = llvm::DenseMap<mlir::Operation*, int>;
 
-/// Of each kernel op that is launched, among the launches.
+/// How many kernels come before it in its band.
+int stage_of(mlir::Operation* kernel) {
+  const int band = ir::band_number(kernel);
+  mlir::Operation* before = kernel->getPrevNode();
+  return band >= 0 && before != nullptr && ir::band_number(before) == band ? stage_of(before) + 1 : 0;
+}
+
+/// Of each kernel op that is launched, among the launches. Those of a band share one.
 Positions launch_positions(ir::GraphOp graph) {
   Positions positions;
-  for (mlir::Operation* op : ir::all_ops(graph)) {
+  for (int count = 0; mlir::Operation * op : ir::all_ops(graph)) {
     auto kernel = llvm::dyn_cast<ir::KernelOp>(op);
-    if (kernel && codegen::is_launched(kernel)) positions.try_emplace(kernel, positions.size());
+    if (!kernel || !codegen::is_launched(kernel)) continue;
+    if (stage_of(kernel) == 0) ++count;
+    positions[kernel] = count - 1;
   }
   return positions;
+}
+
+const Plan::Launch& own_part(const Plan::Launch& launch, ir::KernelOp kernel) {
+  return launch.stages.empty() ? launch : launch.stages[stage_of(kernel)];
 }
 
 std::string amount(const Size& size, std::string_view unit) {
@@ -89,13 +103,13 @@ std::string geometry(ir::KernelOp kernel, const Plan::Launch& launch) {
 
 class Explainer {
  public:
-  Explainer(ir::GraphOp graph, const Plan& plan)
+  Explainer(ir::GraphOp graph, const Plan& plan, std::string_view outputs = "out")
       : graph_(graph), plan_(plan), positions_(launch_positions(graph)) {
     for (const auto& [input, value] :
          llvm::zip(ir::inputs_of(graph), graph.getBody()->getArguments()))
       names_[value] = input.name;
     for (const auto& [i, output] : llvm::enumerate(graph.getBody()->back().getOperands()))
-      names_[output] = fmt::format("out{}", i);
+      names_[output] = fmt::format("{}{}", outputs, i);
   }
 
   std::string run() {
@@ -149,11 +163,20 @@ class Explainer {
 
   void describe(ir::KernelOp kernel) {
     const int position = positions_.at(kernel);
-    const Plan::Launch& launch = plan_.launches[position];
-    text_ += fmt::format("\n{}. {}: {}, {}\n", position + 1, name_of(plan_, launch), launch.kind,
+    const Plan::Launch& whole = plan_.launches[position];
+    const Plan::Launch& launch = own_part(whole, kernel);
+    const bool is_stage = !whole.stages.empty();
+    if (is_stage && stage_of(kernel) == 0) {
+      text_ += fmt::format("\n{}. {}: these stages in turn, on each band of rows of {}\n", position + 1,
+                           name_of(plan_, whole),
+                           with_names(to_string(Sizes{whole.band.rows, whole.band.length}), kernel));
+      row("work", work(whole.bytes, whole.flops, kernel));
+    }
+    const std::string title = is_stage ? fmt::format(" {}.{}", position + 1, stage_of(kernel) + 1) : fmt::format("\n{}.", position + 1);
+    text_ += fmt::format("{} {}: {}, {}\n", title, name_of(plan_, launch), launch.kind,
                          with_names(geometry(kernel, launch), kernel));
     row("lines", lines_of(kernel));
-    row("work", work(launch.bytes, launch.flops, kernel));
+    if (!is_stage) row("work", work(launch.bytes, launch.flops, kernel));
     if (launch.matmul && launch.kernel >= 0 && Target(plan_.target).is_cuda()) {
       row("runs as", launch.matmul->simple_epilogue
                          ? "one cuBLASLt call, if that supports the epilogue"
@@ -171,6 +194,14 @@ class Explainer {
          llvm::zip(kernel.getResults(), kernel.getBody()->back().getOperands(),
                    kernel.getReasons().getAsValueRange<mlir::StringAttr>())) {
       const std::string line = ir::source_line(element.getLoc());
+      const auto is_in_band = [&](mlir::Operation* user) {
+        return ir::band_number(user->getParentOp()) == ir::band_number(kernel);
+      };
+      const bool is_banded = is_stage && product(ir::shape_of(result)) != whole.band.rows && llvm::all_of(result.getUsers(), is_in_band);
+      if (is_banded) {
+        row("keeps", fmt::format("a band of {} {}", names_.at(result), with_names(to_string(ir::type_of(result)), kernel)));
+        continue;
+      }
       row("stores",
           fmt::format("{} {}{}{}, because {}", names_.at(result),
                       with_names(to_string(ir::type_of(result)), kernel),
@@ -201,11 +232,15 @@ std::string explain(const ir::Graph& fused, const Plan& plan) {
   return Explainer(fused.op(), plan).run();
 }
 
+std::string explain_setup(ir::GraphOp setup, const Plan& plan) {
+  return "\nOnce, before the first call, " + Explainer(setup, plan, "derived").run();
+}
+
 std::string draw(const ir::Graph& graph, const Plan& plan) {
   const Positions positions = launch_positions(graph.op());
   return ir::to_dot(graph.op(), [&](ir::KernelOp kernel) -> std::string {
     if (!positions.contains(kernel)) return "empty";
-    const Plan::Launch& launch = plan.launches[positions.at(kernel)];
+    const Plan::Launch& launch = own_part(plan.launches[positions.at(kernel)], kernel);
     return fmt::format("{}. {}\n{}, {}\n{}", positions.at(kernel) + 1, name_of(plan, launch),
                        launch.kind, with_names(geometry(kernel, launch), kernel), lines_of(kernel));
   });

@@ -7,6 +7,7 @@
 #include "frontends/cpp/op.h"
 #include "frontends/cpp/profiler/watched_call.h"
 #include "frontends/cpp/profiler/watching.h"
+#include "runtime/setup.h"
 
 namespace jit::detail {
 using runtime::Array;
@@ -48,8 +49,10 @@ std::vector<Array> captures_on(Device device, const Compilation& compilation) {
 
 Loaded::Loaded(std::shared_ptr<const Compilation> compiled, Device device)
     : compilation(std::move(compiled)),
-      captures(captures_on(device, *compilation)),
+      captures(runtime::run_setup(compilation->plan(), runtime::backend_for(device),
+                                  captures_on(device, *compilation))),
       executable(compilation->plan(), runtime::backend_for(device), captures) {
+  runtime::free_packed_sources(executable.plan(), captures);
   auto lines = std::make_shared<std::vector<std::string>>();
   for (const Plan::Check& check : executable.plan().checks)
     lines->push_back(compilation->source_line(check.op));

@@ -25,6 +25,7 @@ struct Loaded {
   std::string explain(const runtime::Mismatch& mismatch) const;
 
   std::shared_ptr<const Compilation> compilation;
+  /// And then what the Plan's setup has derived from them.
   std::vector<runtime::Array> captures;
   runtime::Executable executable;
   /// For a function, what its results go into.

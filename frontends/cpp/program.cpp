@@ -18,7 +18,7 @@ class ProgramCall : public Arguments {
               SourceLine line)
       : Arguments{line} {
     const Plan& plan = *compilation.plan();
-    const std::size_t expected = plan.input_count - compilation.captures().size();
+    const std::size_t expected = compilation.input_names().size() - compilation.captures().size();
     if (Trace::current() != nullptr)
       fail("a compiled program cannot be called inside a trace; call the function");
     if (inputs.size() != expected) fail("takes {} inputs, got {}", expected, inputs.size());

@@ -174,4 +174,13 @@ void CudaBackend::run(const Step& step) {
   release_graph_holds();
 }
 
+void CudaBackend::run_once(const Step& step) {
+  const Launches launches(step, matmuls_);
+  const std::shared_ptr<Storage> workspace = workspace_for(launches, shared_from_this());
+  timeline_.enqueue_uncaptured(
+      [&](CUstream stream) { launches.enqueue(step.buffers, address_of(workspace), stream); });
+  // The caller's graph may be what gives the inputs their values.
+  if (timeline_.is_captured()) record(step);
+}
+
 }  // namespace jit::runtime::cuda

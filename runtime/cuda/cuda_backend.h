@@ -29,6 +29,7 @@ class CudaBackend final : public Backend,
   std::shared_ptr<const Code> load(const Plan& plan, std::span<const Array> constants) override;
   bool is_synchronous() const override { return false; }
   void run(const Step& step) override;
+  void run_once(const Step& step) override;
   std::shared_ptr<IndexReport[]> index_reports(std::size_t count) override {
     return verdicts_.take_reports(count);
   }

@@ -10,6 +10,32 @@
 
 namespace jit {
 
+/// A matrix that lies nowhere: it has a row for each position of a window in some dense images,
+/// and a column for each of the window's channels and taps. Taps outside an image are zero.
+template <class Number>
+struct Patches {
+  /// Which matrix of a matmul it is. As `c`, each sum is added to its place in the images.
+  enum class Role : std::uint8_t { a, b, transposed_b, c };
+
+  /// Tap j of position p lies at `p * stride + j * dilation - before`.
+  struct Axis {
+    Number size{};
+    Number taps{};
+    Number positions{};
+    Number stride{};
+    Number dilation{};
+    Number before{};
+  };
+
+  Role role = Role::a;
+  /// The window takes `channels` of an image's `all_channels`.
+  Number channels{};
+  Number all_channels{};
+  /// In memory, and so along a row of the matrix.
+  bool is_channels_last = false;
+  std::vector<Axis> axes{};
+};
+
 /// `c[batch..., m, n] = sum over k of a[batch..., m, k] * b[batch..., k, n]`, on floats of one
 /// dtype. Half types accumulate in f32. `Number` is a Size in a Plan, and an integer once it is
 /// bound.
@@ -42,6 +68,11 @@ struct Matmul {
   Operand b{};
   /// A dense buffer, which overlaps no other that the launch reads.
   int c = 0;
+  /// On the CPU its other axes may lie in any order, but its columns are neighbours.
+  Number c_row_stride{};
+  std::vector<Number> c_batch_strides{};
+  /// On the CPU, for a convolution. That operand's own row and column strides then mean nothing.
+  std::optional<Patches<Number>> patches{};
   /// Set if the launch's kernel does just this, so that a library may do it instead.
   std::optional<SimpleEpilogue> simple_epilogue{};
 };
@@ -146,6 +177,14 @@ struct Plan {
     auto operator<=>(const Packing&) const = default;
   };
 
+  /// Matrices of `rows` by `length` in all, such as attention's scores, that are never whole. These
+  /// `buffers` have no memory but a band of rows for each thread.
+  struct Band {
+    Size rows{};
+    Size length{};
+    std::vector<int> buffers{};
+  };
+
   /// A kernel's arguments are 64-bit words: one for each buffer, then one for each size.
   struct Launch {
     /// "pointwise", "contraction", ...
@@ -170,6 +209,12 @@ struct Plan {
     /// The entries of `prepare`, if any, that stand in for the matmul's operands.
     int packed_a = -1;
     int packed_b = -1;
+
+    /// On the CPU a launch may be these instead, which run in turn on each band of rows. A stage's
+    /// elements go by those rows, and so do its matmul's, unless that `sums_rows`: then its k does.
+    std::vector<Launch> stages{};
+    Band band{};
+    bool sums_rows = false;
   };
 
   /// Runs the launches from `begin` to `end` `count` times. Between passes only addresses change.
@@ -198,6 +243,8 @@ struct Plan {
     Size count{};
     /// It takes its slices from the last to the first.
     bool reverses = false;
+    /// Its passes are the parts of one op, and not a user's steps.
+    bool is_internal = false;
     std::vector<Carry> carries{};
     std::vector<Slice> slices{};
   };
@@ -221,6 +268,9 @@ struct Plan {
   std::vector<Packing> prepare{};
   /// The width of the panels that the routines work on.
   int panel_bytes = 0;
+  /// At most one, which runs when this Plan is loaded, before `prepare`. Its inputs are the
+  /// captured tensors, and its outputs are the inputs of this Plan that follow those.
+  std::vector<Plan> setup{};
 };
 
 /// Whether an output can have the memory of an input. Both count among all buffers.

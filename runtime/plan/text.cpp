@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "runtime/plan/plan.h"
@@ -27,11 +29,29 @@ std::string matmul_text(const Plan& plan, const Plan::Launch& launch) {
     return fmt::format("{}{} strides {}", buffer_name(plan, x.buffer),
                        x.offset == 0 ? "" : fmt::format(" + {}", x.offset), to_string(strides));
   };
+  const bool is_in_order = matmul.c_row_stride == matmul.n || matmul.patches;
+  Sizes c_strides = matmul.c_batch_strides;
+  c_strides.insert(c_strides.end(), {matmul.c_row_stride, 1});
   return fmt::format("  matmul({}, {}) -> {} with {}m = {}, n = {}, k = {}\n",
                      operand(matmul.a, launch.packed_a), operand(matmul.b, launch.packed_b),
-                     buffer_name(plan, matmul.c),
+                     buffer_name(plan, matmul.c) + (is_in_order ? "" : " strides " + to_string(c_strides)),
                      matmul.batch.empty() ? "" : "batch = " + to_string(matmul.batch) + ", ",
                      matmul.m, matmul.n, matmul.k);
+}
+
+std::string patches_text(const Matmul<Size>& matmul) {
+  if (!matmul.patches) return "";
+  constexpr std::array roles{"a is", "b is", "b is the transpose of", "c is added to"};
+  const auto& [role, channels, all_channels, is_channels_last, axes] = *matmul.patches;
+  const auto each = [&](Size Patches<Size>::Axis::* member) {
+    Sizes sizes(axes.size());
+    for (std::size_t i = 0; i < axes.size(); ++i) sizes[i] = axes[i].*member;
+    return to_string(sizes);
+  };
+  using Axis = Patches<Size>::Axis;
+  return fmt::format("    where {} the {} patches of {} images, with {} channels {}\n",
+                     roles[static_cast<int>(role)], each(&Axis::taps), each(&Axis::size),
+                     all_channels, is_channels_last ? "last" : "first");
 }
 
 std::string library_text(const Plan& plan, const Matmul<Size>& matmul) {
@@ -44,7 +64,7 @@ std::string library_text(const Plan& plan, const Matmul<Size>& matmul) {
 }
 
 std::string launch_text(const Plan& plan, const Plan::Launch& launch) {
-  std::string text = launch.matmul ? matmul_text(plan, launch) : "";
+  std::string text = launch.matmul ? matmul_text(plan, launch) + patches_text(*launch.matmul) : "";
   if (launch.kernel < 0) return text;
   if (launch.matmul) text += library_text(plan, *launch.matmul);
   const std::span buffers(launch.buffers);
@@ -56,6 +76,16 @@ std::string launch_text(const Plan& plan, const Plan::Launch& launch) {
   const bool has_rows = !launch.matmul && launch.kind != "pointwise";
   return text + fmt::format(" over {} {}{}\n", launch.elements, has_rows ? "rows" : "elements",
                             launch.is_plain_copy ? ", unless in place" : "");
+}
+
+std::string bands_text(const Plan& plan, const Plan::Launch& launch) {
+  std::string text = fmt::format("  for each band of {} rows, with only that of {}\n",
+                                 launch.band.rows, buffer_names(plan, launch.band.buffers));
+  for (const Plan::Launch& stage : launch.stages) {
+    text += launch_text(plan, stage);
+    if (stage.sums_rows) text += "    summed over the bands\n";
+  }
+  return text + "  end of the band\n";
 }
 
 std::string loop_text(const Plan& plan, const Plan::Loop& loop) {
@@ -82,15 +112,22 @@ std::string sequence_text(const Plan& plan, std::int64_t next, std::int64_t end,
     next = loop.end;
     loops = loops.subspan(1 + loop.inner_loops);
   }
-  for (; next < end; ++next) text += launch_text(plan, plan.launches[next]);
+  for (const Plan::Launch& launch : std::span(plan.launches).subspan(next, end - next))
+    text += launch.stages.empty() ? launch_text(plan, launch) : bands_text(plan, launch);
   return text;
 }
 
 }  // namespace
 
 std::string name_of(const Plan& plan, const Plan::Launch& launch) {
-  if (launch.kernel < 0) return "matmul";
-  return (launch.matmul ? "matmul_" : "") + plan.kernels[launch.kernel].name;
+  if (!launch.stages.empty()) {
+    // The kernel after the first matmuls says most about it.
+    const auto own = std::ranges::find_if(launch.stages, [](auto& x) { return !x.matmul; });
+    return "banded_" + name_of(plan, own != launch.stages.end() ? *own : launch.stages[0]);
+  }
+  if (!launch.matmul) return plan.kernels[launch.kernel].name;
+  const std::string name = launch.matmul->patches ? "conv" : "matmul";
+  return launch.kernel < 0 ? name : name + '_' + plan.kernels[launch.kernel].name;
 }
 
 std::string name_of(const Plan::Routine& routine) {
@@ -132,7 +169,12 @@ std::string to_string(const Plan& plan) {
                         fmt::join(packing.shape, ", "), fmt::join(packing.strides, ", "),
                         packing.in_panels ? "panels" : "rows");
   }
-  return text + sequence_text(plan, 0, std::ssize(plan.launches), plan.loops);
+  text += sequence_text(plan, 0, std::ssize(plan.launches), plan.loops);
+  for (const Plan& setup : plan.setup) {
+    text += fmt::format("setup, whose outputs are the inputs from {} on: {}",
+                        buffer_name(plan, plan.input_count - setup.output_count), to_string(setup));
+  }
+  return text;
 }
 
 }  // namespace jit

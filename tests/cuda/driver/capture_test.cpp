@@ -51,6 +51,19 @@ TEST_P(Capture, RecordsAFirstCallAndReplaysItOnNewInput) {
   EXPECT_EQ(replay(graph, ramp(kCount, 20)), poly_of(ramp(kCount, 20)));
 }
 
+TEST_P(Capture, RunsAFirstCallsSetupBothAtOnceAndInTheGraph) {
+  const Memory lent{Floats(kCount, 16)};
+  const auto scaling_by = [](const Tensor& w) {
+    return trace([=](Tensor x) { return x * sqrt(w); });
+  };
+  const auto f = scaling_by(tensor(Floats(kCount, 4)));
+  const auto g = scaling_by(lent.borrow());  // whose frozen copy is made by the graph
+  const Graph graph(stream, [&] { g.call_into(y, f(x)); });
+  EXPECT_THAT(f.dump(Stage::plan), HasSubstr("setup"));
+  EXPECT_EQ(floats(f(tensor(Floats(kCount, 3)))), Floats(kCount, 6));
+  EXPECT_EQ(replay(graph, Floats(kCount, 5)), Floats(kCount, 40));
+}
+
 TEST_P(Capture, LosesNoReplaysIndexErrorAndRecovers) {
   const auto f = trace([](Tensor at) { return take(arange(kCount) * 2, at.astype(int64)); });
   const auto g = trace([](Tensor taken) { return taken + 0.5; });

@@ -4,13 +4,17 @@
 #include <mlir/Pass/PassRegistry.h>
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
 
+#include "passes/pack_broadcasts.h"
 #include "passes/passes.h"
+#include "passes/split_off_setup.h"
 
 namespace {
 
 llvm::cl::opt<bool> fast_math("fast-math", llvm::cl::desc("Options::fast_math"));
 llvm::cl::opt<bool> no_fusion("no-fusion", llvm::cl::desc("Options::fuse = false"));
 llvm::cl::opt<bool> for_gpu("for-gpu", llvm::cl::desc("Plan as for CUDA"));
+llvm::cl::opt<std::int64_t> patch_bytes("patch-bytes", llvm::cl::desc("Options::patch_bytes"),
+                                        llvm::cl::init(jit::passes::Options().patch_bytes));
 
 /// Gives a pass, which is a plain function, the form that MLIR's driver takes.
 template <void (*Run)(jit::ir::GraphOp, const jit::passes::Options&)>
@@ -23,7 +27,7 @@ class Adapter : public mlir::PassWrapper<Adapter<Run>, mlir::OperationPass<mlir:
 
   void runOnOperation() override {
     for (auto graph : this->getOperation().template getOps<jit::ir::GraphOp>()) {
-      Run(graph, {fast_math, !no_fusion, for_gpu});
+      Run(graph, {fast_math, !no_fusion, for_gpu, patch_bytes});
     }
   }
 
@@ -34,6 +38,11 @@ class Adapter : public mlir::PassWrapper<Adapter<Run>, mlir::OperationPass<mlir:
 template <jit::passes::Pass Run>
 void on_each_body(jit::ir::GraphOp graph, const jit::passes::Options& options) {
   run_pass(Run, graph, options);
+}
+
+void put_setup_in_front(jit::ir::GraphOp graph, const jit::passes::Options& /*options*/) {
+  if (auto setup = jit::passes::split_off_setup(graph))
+    mlir::OpBuilder(graph).insert(setup.release());
 }
 
 template <auto Run>
@@ -49,9 +58,13 @@ int main(int argc, char** argv) {
   add_pass<on_each_body<simplify>>("simplify");
   add_pass<on_each_body<remove_dead_code>>("remove-dead-code");
   add_pass<optimize>("optimize");
+  add_pass<on_each_body<expand_convolutions>>("expand-convolutions");
   add_pass<on_each_body<guard_bounds>>("guard-bounds");
+  add_pass<on_each_body<form_bands>>("form-bands");
   add_pass<on_each_body<split_reductions>>("split-reductions");
+  add_pass<on_each_body<pack_broadcasts>>("pack-broadcasts");
   add_pass<on_each_body<fuse>>("fuse");
+  add_pass<put_setup_in_front>("split-off-setup");
 
   mlir::DialectRegistry registry;
   registry.insert<jit::ir::JitDialect>();
