@@ -1,3 +1,4 @@
+#include "ir/band.h"
 #include "ir/index_map.h"
 #include "passes/passes.h"
 
@@ -22,6 +23,8 @@ constexpr Appetite kGpuColumns{8192, 256};
 // softmax, splitting costs a launch for each stage and for the rest of the kernel.
 constexpr std::int64_t kFewestParts = 4;
 constexpr std::int64_t kFewestPartsIfBroadcast = 8;
+// A batch of so many columns each is taken to occupy the CPU.
+constexpr std::int64_t kWideBatchColumns = 256;
 
 /// The values that, after some elementwise ops, are broadcast into what is not just reduced again.
 llvm::DenseSet<Value> find_broadcast(mlir::Block& body) {
@@ -49,7 +52,8 @@ llvm::DenseSet<Value> find_flat(mlir::Block& body) {
   for (mlir::Operation& op : body) {
     auto view = llvm::dyn_cast<ir::ViewOp>(op);
     if (llvm::isa<ir::LoopOp>(op)) flat.insert_range(op.getResults());
-    if (llvm::isa<ir::ConstantOp, ir::ReduceOp, ir::MatmulOp, ir::PrefixSumOp, ir::ScatterOp>(op) ||
+    if (llvm::isa<ir::ConstantOp, ir::ReduceOp, ir::MatmulOp, ir::ConvOp, ir::PrefixSumOp,
+                  ir::ScatterOp>(op) ||
         (llvm::isa<ir::MapOp, ir::ReshapeOp>(op) && llvm::all_of(op.getOperands(), is_flat)) ||
         (view && ir::indices_in(view.getIndices()).empty())) {
       flat.insert(op.getResult(0));
@@ -58,10 +62,39 @@ llvm::DenseSet<Value> find_flat(mlir::Block& body) {
   return flat;
 }
 
+/// For the values that come from a transpose, the axis along which they lie in memory.
+llvm::DenseMap<Value, std::int64_t> find_grain(mlir::Block& body) {
+  llvm::DenseMap<Value, std::int64_t> grain;
+  for (mlir::Operation& op : body) {
+    if (auto view = llvm::dyn_cast<ir::ViewOp>(op); view && !ir::is_broadcast(view)) {
+      const Sizes& indices = view.getIndices();
+      if (indices.empty()) continue;
+      const Size& along = indices[grain.lookup_or(view.getSource(), std::ssize(indices) - 1)];
+      const std::vector<std::int64_t> axes = ir::indices_in({along});
+      if (axes.size() == 1 && axes[0] + 1 < std::ssize(ir::shape_of(view))) grain[view] = axes[0];
+    } else if (auto map = llvm::dyn_cast<ir::MapOp>(op)) {
+      for (const Value operand : map.getInputs()) {
+        if (grain.contains(operand)) grain.try_emplace(map, grain.lookup(operand));
+      }
+    }
+  }
+  return grain;
+}
+
+/// The product of the sizes that do not vary.
+std::int64_t static_part(const Sizes& shape) {
+  Sizes known = shape;
+  llvm::erase_if(known, [](const Size& size) { return !size.constant(); });
+  return product(known).constant().value();
+}
+
 /// A reduction or a prefix sum, as far as splitting it goes.
 struct Work {
   Size rows;
   Size length;
+  /// Of those two, the factors that do not vary.
+  std::int64_t static_rows;
+  std::int64_t static_length;
   bool is_along_rows;
   bool is_whole_tensor;
   bool is_broadcast;
@@ -74,15 +107,16 @@ Appetite appetite_for(const Work& work, bool for_gpu) {
 
 bool should_split(const Work& work, bool for_gpu) {
   const auto [rows, part] = appetite_for(work, for_gpu);
-  if (work.rows.constant().value_or(work.is_along_rows ? rows : 0) >= rows) return false;
+  if (work.static_rows >= rows || (work.is_along_rows && !work.rows.constant())) return false;
   if (const std::optional<std::int64_t> length = work.length.constant())
     return *length >= part * (work.is_broadcast ? kFewestPartsIfBroadcast : kFewestParts);
 
   // A length that varies is taken to be long where a missed split would leave most of the device
   // idle, which costs more than needless launches do.
-  if (work.is_whole_tensor) return true;
+  if (work.is_whole_tensor || work.static_length >= part) return true;
   if (work.is_along_rows) return work.rows == 1 && !work.is_broadcast;
-  return !work.is_broadcast || for_gpu;
+  const bool is_wide_batch = !work.rows.constant() && work.static_rows >= kWideBatchColumns;
+  return (!work.is_broadcast && !is_wide_batch) || for_gpu;
 }
 
 class Splitter {
@@ -182,23 +216,30 @@ class Splitter {
 void split_reductions(mlir::Block& body, const Options& options) {
   const llvm::DenseSet<Value> broadcast = find_broadcast(body);
   const llvm::DenseSet<Value> flat = find_flat(body);
+  const llvm::DenseMap<Value, std::int64_t> grain = find_grain(body);
   for (mlir::Operation& op : body) {
     auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
     // One core adds up a row about as fast as memory delivers it.
     auto prefix = options.for_gpu ? llvm::dyn_cast<ir::PrefixSumOp>(op) : nullptr;
-    if (!reduce && !prefix) continue;
+    if ((!reduce && !prefix) || ir::band_of(&op)) continue;
     const Sizes& shape = ir::shape_of(op.getOperand(0));
     if (shape.size() == kMaxRank) continue;
 
     const std::vector<std::int64_t> axes =
         reduce ? reduce.getAxes().vec() : std::vector<std::int64_t>{prefix.getAxis()};
     const Size rows = product(ir::without_axes(shape, axes));
-    const Work work{
-        .rows = rows,
-        .length = long_division(product(shape), rows).first,
-        .is_along_rows = reduce ? ir::reduces_rows(reduce) : prefix.getAxis() + 1 == shape.size(),
-        .is_whole_tensor = axes.size() == shape.size(),
-        .is_broadcast = reduce && broadcast.contains(reduce)};
+    Sizes reduced(axes.size());
+    std::ranges::transform(axes, reduced.begin(), [&](std::int64_t axis) { return shape[axis]; });
+    const auto along = grain.find(op.getOperand(0));
+    const bool is_against_grain = along != grain.end() && !llvm::is_contained(axes, along->second);
+    const Work work{.rows = rows,
+                    .length = long_division(product(shape), rows).first,
+                    .static_rows = static_part(ir::without_axes(shape, axes)),
+                    .static_length = static_part(reduced),
+                    .is_along_rows = reduce ? ir::reduces_rows(reduce) && !is_against_grain
+                                            : prefix.getAxis() + 1 == shape.size(),
+                    .is_whole_tensor = axes.size() == shape.size(),
+                    .is_broadcast = reduce && broadcast.contains(reduce)};
     if (!should_split(work, options.for_gpu)) continue;
 
     Splitter splitter(&op);

@@ -3,8 +3,10 @@ fusejit_layer(frontend
           explain.cpp function.cpp function_base.cpp indexing.cpp invoke.cpp npy.cpp npy_header.cpp op.cpp print.cpp program.cpp
           promotion.cpp report.cpp settings.cpp signature.cpp tensor.cpp tools.cpp
           traced_file.cpp tracer.cpp tree.cpp
-          axes.cpp composite.cpp contraction.cpp einsum.cpp gather.cpp joining.cpp linalg.cpp
+          attention.cpp axes.cpp composite.cpp contraction.cpp einsum.cpp gather.cpp joining.cpp linalg.cpp
           losses.cpp nn.cpp norms.cpp reduction.cpp reshape.cpp views.cpp
+          pooling.cpp convolution.cpp windows.cpp
+          batch_norm.cpp local_response_norm.cpp resampling.cpp resize.cpp
           loop.cpp primitives.cpp scan.cpp transform.cpp
           gradients/grad.cpp gradients/index_rules.cpp gradients/layer_rules.cpp gradients/loop.cpp
           gradients/map_rules.cpp gradients/matmul_rules.cpp gradients/pull_back.cpp

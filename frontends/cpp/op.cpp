@@ -12,17 +12,36 @@
 namespace jit::detail {
 namespace {
 
-Tensor record(Trace& trace, const Op& op, std::span<const Tensor> operands, const OpBody& body) {
+std::vector<Traced> enter(Trace& trace, const Op& op, std::span<const Tensor> operands) {
   trace.where = users_line(op.where);
   if (op.device) trace.require_device(*op.device);
   std::vector<Traced> lifted;
   for (const Tensor& operand : operands) lifted.push_back(trace.lift(operand));
-  return Access::make(body(trace, lifted));
+  return lifted;
 }
 
+std::vector<Tensor> tensors_of(std::span<const Traced> values) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(values.size());
+  for (const Traced& value : values) tensors.push_back(Access::make(value));
+  return tensors;
+}
+
+Tensor record(Trace& trace, const Op& op, std::span<const Tensor> operands, const OpBody& body) {
+  return Access::make(body(trace, enter(trace, op, operands)));
+}
+
+std::vector<Tensor> record(Trace& trace, const Op& op, std::span<const Tensor> operands,
+                           const Formulas& formulas) {
+  const std::vector<Tensor> lifted = tensors_of(enter(trace, op, operands));
+  const OpScope scope(op.where);
+  return formulas(lifted);
+}
+
+template <class Body>
 class EagerCall final : public Call {
  public:
-  EagerCall(const Op& op, std::span<const Tensor> operands, const OpBody& body)
+  EagerCall(const Op& op, std::span<const Tensor> operands, const Body& body)
       : Call(op.where), op_(op), body_(body) {
     leaves.reserve(operands.size());
     for (const Tensor& operand : operands)
@@ -45,7 +64,7 @@ class EagerCall final : public Call {
 
  private:
   const Op& op_;
-  const OpBody& body_;
+  const Body& body_;
 };
 
 FunctionImpl& eager_function(std::string_view name,
@@ -79,10 +98,17 @@ Tensor run_op(const Op& op, std::span<const Tensor> operands, const OpBody& body
 Tensor run_formula(const Op& op, const std::vector<Tensor>& operands, const Formula& formula) {
   return run_op(op, operands, [&](Trace& trace, std::span<const Traced> lifted) {
     const OpScope scope(op.where);
-    std::vector<Tensor> tensors;
-    tensors.reserve(lifted.size());
-    for (const Traced& operand : lifted) tensors.push_back(Access::make(operand));
-    return trace.lift(formula(trace, tensors));
+    return trace.lift(formula(trace, tensors_of(lifted)));
+  });
+}
+
+std::vector<Tensor> run_formulas(const Op& op, const std::vector<Tensor>& operands,
+                                 const Formulas& formulas) {
+  return located(op.name, op.where, [&] {
+    if (Trace* trace = Trace::current()) return record(*trace, op, operands, formulas);
+    std::vector<Tensor> results;
+    eager_function(op.name).run(EagerCall(op, operands, formulas), results);
+    return results;
   });
 }
 
@@ -133,7 +159,7 @@ void copy_into(const runtime::Array& destination, const runtime::Array& source) 
   const std::array operands{Access::make(source)};
   const std::array outputs{Access::make(destination)};
   eager_function(op.name, FunctionImpl::Role::strided_copy)
-      .run_into(EagerCall(op, operands, identity), outputs, "");
+      .run_into(EagerCall(op, operands, OpBody(identity)), outputs, "");
 }
 
 Sizes shape_of(const Tensor& x) {

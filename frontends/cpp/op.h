@@ -35,6 +35,10 @@ inline Tensor run_op(const Op& op, std::initializer_list<Tensor> operands, const
 /// A body that is written with the public ops.
 using Formula = std::function<Tensor(Trace&, std::span<const Tensor>)>;
 Tensor run_formula(const Op& op, const std::vector<Tensor>& operands, const Formula& formula);
+/// One that has several results.
+using Formulas = std::function<std::vector<Tensor>(std::span<const Tensor>)>;
+std::vector<Tensor> run_formulas(const Op& op, const std::vector<Tensor>& operands,
+                                 const Formulas& formulas);
 
 /// For formulas: the value of an affine expression in the indices.
 Tensor iota(const Size& formula, const Sizes& shape);

@@ -83,8 +83,10 @@ Cotangent masked_max(const Applied& op, std::size_t /*operand*/, In g) {
   const Tensor& x = op.in[0];
   const AxisList& axes = op.parameters;
   const Tensor wins = ((x == expand_dims(op.out, axes)) | isnan(x)) & op.in[1];
-  const Tensor share = widened(g) / maximum(sum(wins, axes, widened(g).dtype()), 1);
-  return where(wins, expand_dims(share, axes), 0);
+  // Apart from g, the shares can be stored by the kernel that finds the maxima.
+  const Tensor share = 1 / maximum(sum(wins, axes, widened(g).dtype()), 1);
+  const auto at_each = [&](In y) { return broadcast_to(expand_dims(y, axes), x.shape()); };
+  return where(wins, at_each(widened(g)) * at_each(share), 0);
 }
 
 /// The operands of a loss are the logits, the labels and any smoothing.

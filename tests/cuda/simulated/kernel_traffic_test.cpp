@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <jit/batch_norm.h>
+
 #include "cuda/simulated/fixture.h"
 
 namespace jit::test {
@@ -49,6 +51,18 @@ TEST_F(KernelTraffic, OfSoftmaxIsOnePassInPacks) {
       expect_moved(counters, 6 * length, 6 * length);
       expect_only_packs(counters);
     }
+  }
+}
+
+TEST_F(KernelTraffic, OfABatchNormsStatisticsIsOneReadInEitherLayout) {
+  for (const int axis : {1, -1}) {
+    const auto variance = [&](Tensor x, Tensor old) {
+      return nn::batch_norm_training(moveaxis(x, axis, 1), {old, old}).second.variance;
+    };
+    const Tensor x = counting(axis == 1 ? Shape{4, 32, 16, 32} : Shape{4, 16, 32, 32});
+    const Counters counters = run({}, variance, x, counting({32}));
+    EXPECT_NEAR(static_cast<double>(counters.bytes_read) / (4 * 4 * 32 * 16 * 32), 1, 0.15) << axis;
+    EXPECT_GT(share_of_sectors_used(counters), 0.85) << axis;
   }
 }
 
