@@ -1,4 +1,4 @@
-foreach(example poly shapes dense embedding mnist_mlp deep_mlp)
+foreach(example poly shapes dense embedding mnist_mlp deep_mlp lenet)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE fusejit::jit)
 endforeach()
