@@ -38,6 +38,7 @@ class Network:
             if self.has_batch_norm and not is_dense:
                 params.append(1 + 0.1 * normal(outputs))
             params.append(0.1 * normal(outputs))
+        params[-2] *= 0.1  # small logits, or AlexNet's first steps diverge
         return params
 
     def draw_batch(self, rows: int, dtype: Any = np.float32, seed: int = 1) -> tuple[Any, Any]:

@@ -11,7 +11,7 @@ import fusejit as fj
 from fusejit import nn
 
 STEPS = 3
-RATE = 0.01
+RATE = 1e-3
 MOMENTUM = 0.9
 IS_CUDA = fj.default_device().is_cuda
 
@@ -71,7 +71,7 @@ def train(network, params, stats, batches):
 TOLERANCES = {np.float32: 1e-4, np.float64: 1e-9}
 CASES = {
     "small alexnet": (convnets.alexnet(63, shrink=16), 2, np.float32),
-    "small googlenet": (convnets.googlenet(24, shrink=16, depth=1), 2, np.float32),
+    "small googlenet": (convnets.googlenet(24, shrink=8, depth=1), 2, np.float32),
 }
 if not IS_CUDA:
     CASES["narrow alexnet"] = (convnets.alexnet(95, shrink=8), 3, np.float64)
