@@ -60,7 +60,8 @@ double overlap_of(const Site& site) {
   double overlap = 1;
   for (const Size& index : llvm::make_filter_range(element.indices(), is_window)) {
     const std::optional<ir::Affine> affine = ir::as_affine(index, nest.loops.size());
-    if (!affine || !llvm::all_of(affine->strides, [](auto& step) { return step.constant(); })) continue;
+    if (!affine || !llvm::all_of(affine->strides, [](auto& step) { return step.constant(); }))
+      continue;
     double reach = 1;
     for (const auto [step, size, count] : llvm::zip(affine->strides, nest.loops, followers)) {
       if (step == 0 || count > 1) continue;

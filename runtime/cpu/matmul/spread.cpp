@@ -21,7 +21,7 @@ namespace {
 // So many images occupy the threads by themselves.
 constexpr std::int64_t kEnoughTasks = 8;
 // Neighbouring bands both multiply the rows that reach into both.
-constexpr std::int64_t kWindowsInBand = 6;
+constexpr std::int64_t kWindowsInBand = 4;
 // The rows of a task should repay the packing of b.
 constexpr std::int64_t kFewestRows = 512;
 
@@ -110,8 +110,9 @@ void spread_product(const Product& product, const Routines& routines, const Batc
   const PatchMatrix::Axis& axis = product.patches->outer_axis();
   const std::int64_t images = elements / product.patches->elements;
   const std::int64_t reach = (axis.taps - 1) * axis.dilation + 1;
-  const std::int64_t bands =
-      images >= kEnoughTasks ? 1 : std::max<std::int64_t>(axis.size / (kWindowsInBand * reach), 1);
+  const auto bands = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
+      images >= kEnoughTasks ? 1
+                             : std::max<std::int64_t>(axis.size / (kWindowsInBand * reach), 1)));
 
   const std::int64_t unit = bands > 1 ? 1 : spreader.images_in_chunk();
   const std::int64_t wanted =
