@@ -3,7 +3,9 @@
 #include "sim/interpreter/launch.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <deque>
+#include <fstream>
 
 #include "sim/fault.h"
 #include "sim/interpreter/float_mode.h"
@@ -155,10 +157,24 @@ class Scheduler {
   std::vector<uint64_t*> idle_registers_;
 };
 
+void log_launch(const Launch& launch, const Counters& before, const Counters& after) {
+  static const char* const path = std::getenv("FUSEJIT_SIM_LOG");
+  if (path == nullptr) return;
+  const auto added = [&](int64_t Counters::* counter) { return after.*counter - before.*counter; };
+  std::ofstream(path, std::ios::app)
+      << fmt::format(R"({{"kernel": "{}", "blocks": {}, "bytes": {}, "sectors": {}, )"
+                     R"("sector_bytes": {}}})",
+                     launch.kernel->name, int64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2],
+                     added(&Counters::bytes_read) + added(&Counters::bytes_written),
+                     added(&Counters::sectors), added(&Counters::sector_bytes))
+      << '\n';
+}
+
 }  // namespace
 
 void run(const Launch& launch, const GlobalMemory& memory, Counters& counters) {
   const DefaultFloatEnvironment environment;
+  const Counters before = counters;
   ++counters.launches;
   Scheduler scheduler(launch, memory, counters);
   for (uint32_t z = 0; z < launch.grid[2]; ++z) {
@@ -166,6 +182,7 @@ void run(const Launch& launch, const GlobalMemory& memory, Counters& counters) {
       for (uint32_t x = 0; x < launch.grid[0]; ++x) scheduler.run_block({x, y, z});
     }
   }
+  log_launch(launch, before, counters);
 }
 
 }  // namespace fusejit::sim
