@@ -1,93 +1,96 @@
-"""Each workload of `fusejit bench --list`, as a user of PyTorch or JAX would write it.
+"""Each workload of `fusejit bench --list`, written once for all libraries.
 
-A formula gets the library's own module and then the inputs that fusejit had, in their order. For a
-training step it is only the loss, and each library adds its own gradient and Adam.
+A formula gets a library's layers (see operations.py) and then the inputs that the command line has,
+in their order. For a training step it is only the loss: each library adds its gradient and Adam.
 """
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-# Neither library is there to be imported when types are checked.
+# No library is there to be imported when types are checked.
 Library = Any
+Ops = Any
 Array = Any
 
-
-class Formula(NamedTuple):
-    torch: Callable[..., Array]
-    jax: Callable[..., Array]
+Formula = Callable[..., Array]
 
 
 class Training(NamedTuple):
-    """A loss takes the library, the weights and biases, x and the labels; in JAX also a key."""
+    """The loss takes the layers, the parameters, x, the labels, and a key if it has dropout."""
 
-    torch: Callable[..., Array]
-    jax: Callable[..., Array]
-    layers: int
+    loss: Callable[[Ops, list[Array], Array, Array, Array], Array]
+    parameters: int
     has_dropout: bool = False
 
     def split(self, inputs: list[Array]) -> tuple[list[Array], list[Array]]:
         """The parameters and the batch. What follows them is fusejit's empty Adam state."""
-        return inputs[2 : 2 + 2 * self.layers], inputs[:2]
+        return inputs[2 : 2 + self.parameters], inputs[:2]
 
 
-def poly(_: Library, x: Array) -> Array:
+def poly(_: Ops, x: Array) -> Array:
     return x + x * x + x * x * x
 
 
-def add_layernorm_torch(torch: Library, x: Array, residual: Array, *affine: Array) -> Array:
-    return torch.nn.functional.layer_norm(x + residual, x.shape[-1:], *affine)
+def bias_gelu(ops: Ops, x: Array, bias: Array) -> Array:
+    return ops.gelu(x + bias)
 
 
-def add_layernorm_jax(jax: Library, x: Array, residual: Array, scale: Array, bias: Array) -> Array:
-    return jax.nn.standardize(x + residual, epsilon=1e-5) * scale + bias
+def softmax(ops: Ops, x: Array) -> Array:
+    return ops.softmax(x * 0.125)
 
 
-def mlp(params: list[Array], x: Array, between: Callable[[int, Array], Array]) -> Array:
-    for i in range(0, len(params) - 2, 2):
-        x = between(i // 2, x @ params[i] + params[i + 1])
-    return x @ params[-2] + params[-1]
+def add_layernorm(ops: Ops, x: Array, residual: Array, scale: Array, bias: Array) -> Array:
+    return ops.layer_norm(x + residual, scale, bias)
 
 
-def mnist_torch(torch: Library, params: list[Array], x: Array, labels: Array) -> Array:
-    return torch.nn.functional.cross_entropy(mlp(params, x, lambda _, y: y.relu()), labels)
+def dense_gelu(ops: Ops, x: Array, w: Array, bias: Array) -> Array:
+    return ops.gelu(ops.linear(x, w, bias))
 
 
-def mnist_jax(jax: Library, params: list[Array], x: Array, labels: Array, _key: Array) -> Array:
-    log_p = jax.nn.log_softmax(mlp(params, x, lambda _, y: jax.nn.relu(y)))
-    return -jax.numpy.take_along_axis(log_p, labels[:, None], axis=1).mean()
+def encoder(ops: Ops, x: Array, *params: Array) -> Array:
+    qkv, out, first_norm, up, down, second_norm = (params[i : i + 2] for i in range(0, 12, 2))
+    batch, length, width = x.shape
+    heads = ops.linear(x, *qkv).reshape((batch, length, 3, 12, width // 12))
+    mixed = ops.attention(*ops.unstack(heads, 2)).reshape((batch, length, width))
+    x = ops.layer_norm(x + ops.linear(mixed, *out), *first_norm)
+    return ops.layer_norm(x + ops.linear(ops.gelu(ops.linear(x, *up)), *down), *second_norm)
 
 
-def deep_torch(torch: Library, params: list[Array], x: Array, labels: Array) -> Array:
-    functional = torch.nn.functional
-    logits = mlp(params, x, lambda _, y: functional.dropout(y.relu(), 0.1))
-    return functional.binary_cross_entropy_with_logits(logits, labels * 0.95 + 0.025)
+def mlp(ops: Ops, params: list[Array], x: Array, key: Array = None) -> Array:
+    for layer in range(len(params) // 2 - 1):
+        x = ops.relu(ops.linear(x, params[2 * layer], params[2 * layer + 1]))
+        x = ops.dropout(x, 0.1, key, layer)
+    return ops.linear(x, params[-2], params[-1])
 
 
-def deep_jax(jax: Library, params: list[Array], x: Array, labels: Array, key: Array) -> Array:
-    def between(layer: int, y: Array) -> Array:
-        is_kept = jax.random.bernoulli(jax.random.fold_in(key, layer), 0.9, y.shape)
-        return jax.numpy.where(is_kept, jax.nn.relu(y) / 0.9, 0)
+def mlp_loss(ops: Ops, params: list[Array], x: Array, labels: Array, _key: Array) -> Array:
+    return ops.cross_entropy(mlp(ops, params, x), labels)
 
-    logits = mlp(params, x, between)
-    return (jax.nn.softplus(logits) - logits * (labels * 0.95 + 0.025)).mean()
+
+def deep_mlp_loss(ops: Ops, params: list[Array], x: Array, labels: Array, key: Array) -> Array:
+    return ops.binary_cross_entropy(mlp(ops, params, x, key), labels, 0.05)
+
+
+def lenet_loss(ops: Ops, params: list[Array], x: Array, labels: Array, _key: Array) -> Array:
+    x = ops.max_pool2d(ops.conv2d(x, params[0], params[1]), 2, 2)
+    x = ops.max_pool2d(ops.conv2d(x, params[2], params[3]), 2, 2)
+    return ops.cross_entropy(mlp(ops, params[4:], x.reshape((x.shape[0], -1))), labels)
+
+
+def encoder_loss(ops: Ops, params: list[Array], x: Array, target: Array, _key: Array) -> Array:
+    return ops.mean_squared_error(encoder(ops, x, *params), target)
 
 
 FORMULAS: dict[str, Formula | Training] = {
-    "poly": Formula(torch=poly, jax=poly),
-    "poly_tiny": Formula(torch=poly, jax=poly),
-    "bias_gelu": Formula(
-        torch=lambda torch, x, bias: torch.nn.functional.gelu(x + bias),
-        jax=lambda jax, x, bias: jax.nn.gelu(x + bias, approximate=False),
-    ),
-    "softmax": Formula(
-        torch=lambda torch, x: torch.softmax(x * 0.125, dim=-1),
-        jax=lambda jax, x: jax.nn.softmax(x * 0.125),
-    ),
-    "add_layernorm": Formula(torch=add_layernorm_torch, jax=add_layernorm_jax),
-    "dense_gelu": Formula(
-        torch=lambda torch, x, w, bias: torch.nn.functional.gelu(torch.addmm(bias, x, w)),
-        jax=lambda jax, x, w, bias: jax.nn.gelu(x @ w + bias, approximate=False),
-    ),
-    "mnist_mlp": Training(torch=mnist_torch, jax=mnist_jax, layers=3),
-    "deep_mlp": Training(torch=deep_torch, jax=deep_jax, layers=11, has_dropout=True),
+    "poly": poly,
+    "poly_tiny": poly,
+    "bias_gelu": bias_gelu,
+    "softmax": softmax,
+    "add_layernorm": add_layernorm,
+    "dense_gelu": dense_gelu,
+    "encoder": encoder,
+    "mnist_mlp": Training(mlp_loss, 6),
+    "deep_mlp": Training(deep_mlp_loss, 22, has_dropout=True),
+    "lenet": Training(lenet_loss, 8),
+    "encoder_train": Training(encoder_loss, 12),
 }

@@ -5,7 +5,6 @@ what it had measured.
 """
 
 import argparse
-import functools
 import json
 import time
 import traceback
@@ -13,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from formulas import FORMULAS, Array, Training
-from libraries import PEERS, AbsentError, Peer, load
+from libraries import PEERS, AbsentError, Peer, load, step_of
 
 SAMPLES = 200
 BATCHES = 20
@@ -58,15 +57,10 @@ def check_agreement(ours: Array, theirs: Array, tolerance: float) -> float:
 def measure_workload(peer: Peer, folder: Path) -> Json:
     numpy = load("numpy")
     inputs = [peer.upload(numpy.load(file)) for file in sorted(folder.glob("input*.npy"))]
-    for array in inputs:
-        peer.wait(array)
     formula = FORMULAS[folder.name]
-    if isinstance(formula, Training):
-        step = peer.prepare_step(formula, inputs)
-        tolerance = DROPOUT_TOLERANCE if formula.has_dropout else TOLERANCE
-    else:
-        step = functools.partial(peer.prepare(formula), *inputs)
-        tolerance = TOLERANCE
+    step = step_of(peer, formula, inputs)
+    has_dropout = isinstance(formula, Training) and formula.has_dropout
+    tolerance = DROPOUT_TOLERANCE if has_dropout else TOLERANCE
 
     start = time.perf_counter()
     output = step()
