@@ -3,11 +3,10 @@
 #include <unistd.h>
 
 #include <fstream>
-#include <thread>
 
 #include <fmt/core.h>
 
-#include "fma_peak.h"
+#include "floor.h"
 #include "frontends/cli/subject.h"
 #include "measure.h"
 
@@ -33,10 +32,11 @@ class Training {
   /// In percent. The floor is the time of the matmuls' flops, with every core at its FMA peak.
   double share_of_floor() const {
     constexpr int steps = 10;
+    const Floor floor(flops_, 0);
     std::vector<double> step_ms;
     std::vector<double> floor_ms;
     for (int round = 0; round < 21; ++round) {
-      floor_ms.push_back(flops_ / peak_flops_per_ms());
+      floor_ms.push_back(floor.measure_ms());
       run(1);  // wakes the workers
       step_ms.push_back(time_ms([&] { run(steps); }) / steps);
     }
@@ -57,19 +57,6 @@ class Training {
     std::int64_t weights = -inputs[2].size().value();
     for (std::size_t i = 2; inputs[i].ndim() == 2; i += 2) weights += 3 * inputs[i].size().value();
     return static_cast<double>(2 * inputs[0].shape()[0].value() * weights);
-  }
-
-  static double peak_flops_per_ms() {
-    constexpr int repeats = 40;
-    const unsigned cores = std::thread::hardware_concurrency();
-    const auto share = [] {
-      for (int i = 0; i < repeats; ++i) run_at_peak();
-    };
-    return cores * repeats * kPeakFlops / time_ms([&] {
-             std::vector<std::jthread> others(cores - 1);
-             for (std::jthread& other : others) other = std::jthread(share);
-             share();
-           });
   }
 
   static double resident_mb() {

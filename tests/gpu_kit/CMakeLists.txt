@@ -53,7 +53,7 @@ set_source_files_properties(probes/gpu.cpp probes/speeds.cpp PROPERTIES  # these
   COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 kit_program(kit_workload kit_workload workload.cpp
-  "$<FILTER:$<TARGET_OBJECTS:fusejit_cli>,INCLUDE,/(inputs|onnx_subject|subject|workloads)[.]cpp>")
+  "$<FILTER:$<TARGET_OBJECTS:fusejit_cli>,EXCLUDE,/(agreement|bench|main|profile|run)[.]cpp>")
 target_include_directories(kit_workload PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(kit_workload PRIVATE fusejit::jit fmt::fmt nlohmann_json::nlohmann_json)
 add_dependencies(kit_workload fusejit_cli)
