@@ -10,7 +10,7 @@ fusejit_layer(codegen
           cpu/matmul/registers.cpp cpu/matmul/routine_builder.cpp
           cuda/batch.cpp cuda/batch_memory.cpp cuda/emit_pointwise.cpp cuda/emit_rows.cpp
           cuda/emit_scatter.cpp cuda/emit_tiles.cpp cuda/function.cpp cuda/kept_values.cpp
-          cuda/packing.cpp cuda/prelude.cpp cuda/survey.cpp cuda/team.cpp
+          cuda/packing.cpp cuda/prelude.cpp cuda/survey.cpp cuda/team.cpp cuda/unroll_rows.cpp
           cuda/cuda_generator.cpp cuda/epilogue.cpp cuda/emit_kernel.cpp cuda/spell.cpp
   USES fusejit_ir fusejit_plan fusejit_os LLVMX86CodeGen LLVMX86Desc LLVMX86Info LLVMJITLink)
 target_precompile_headers(fusejit_codegen PRIVATE ${PROJECT_SOURCE_DIR}/ir/mlir.h <llvm/IR/IRBuilder.h>)

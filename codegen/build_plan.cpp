@@ -2,8 +2,11 @@
 
 #include "codegen/cuda/epilogue.h"
 #include "codegen/in_place.h"
+#include "codegen/lower_band.h"
 #include "codegen/lower_kernel.h"
+#include "ir/band.h"
 #include "ir/graph.h"
+#include "ir/loop.h"
 
 namespace jit::codegen {
 namespace {
@@ -90,8 +93,10 @@ class PlanBuilder {
       return id(tensor);
     };
     add_results(op.getResults());
-    Plan::Loop loop{
-        .begin = next_launch(), .count = op.getCount()[0], .reverses = op.getReverses()};
+    Plan::Loop loop{.begin = next_launch(),
+                    .count = op.getCount()[0],
+                    .reverses = op.getReverses(),
+                    .is_internal = op->hasAttr(ir::kInternal)};
     for (const auto [i, argument] : llvm::enumerate(op.getBody()->getArguments())) {
       const int outer = id(op.getOperand(i));
       if (op.isCarry(i)) {
@@ -128,11 +133,14 @@ class PlanBuilder {
       add_results(op.getResults());
     }
     if (!is_launched(op)) return;
+    const int band = ir::band_number(op);
     // A product that goes straight into a result is there before the epilogue reads.
-    const bool writes_early = !op.getOps<ir::ProductOp>().empty() && !sets_product_aside(op);
+    const bool writes_early =
+        llvm::any_of(*op.getBody(), llvm::IsaPred<ir::ProductOp, ir::ConvOp>) &&
+        !sets_product_aside(op);
     for (mlir::Operation& each : *op.getBody()) {
       auto read = llvm::dyn_cast<ir::ReadOp>(each);
-      const bool frees = read && !writes_early && is_in_step(read);
+      const bool frees = read && band < 0 && !writes_early && is_in_step(read);
       for (const mlir::Value operand : each.getOperands())
         note_read(operand, next_launch() + (frees ? 0 : 1));
     }
@@ -146,7 +154,12 @@ class PlanBuilder {
       if (auto& matmul = launch.matmul)
         matmul->simple_epilogue = cuda::match_epilogue(op, *matmul, buffers_, lowering_);
     }
-    plan_.launches.push_back(std::move(launch));
+    if (band < 0) return plan_.launches.push_back(std::move(launch));
+    band_kernels_.push_back(op);
+    stages_.push_back(std::move(launch));
+    if (ir::band_number(op->getNextNode()) != band)
+      plan_.launches.push_back(
+          lower_band(std::exchange(band_kernels_, {}), std::exchange(stages_, {}), buffers_));
   }
 
   ir::GraphOp graph_;
@@ -155,6 +168,9 @@ class PlanBuilder {
   Plan& plan_ = buffers_.plan;
   std::map<Kernel, int> kernel_ids_;
   std::vector<NamedKernel> kernels_;
+  /// Of the band that is not yet complete.
+  std::vector<ir::KernelOp> band_kernels_;
+  std::vector<Plan::Launch> stages_;
 };
 
 }  // namespace

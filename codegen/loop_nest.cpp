@@ -1,7 +1,12 @@
 #include "codegen/loop_nest.h"
 
+#include "ir/band.h"
+
 namespace jit::codegen {
 namespace {
+
+/// Longer parts would be loaded lane by lane.
+constexpr std::int64_t kLongestUnevenPart = 4;
 
 /// The quotients that hold an index, inner ones first.
 void list_quotients(const Size& size, std::vector<Size::Factor>& found) {
@@ -26,17 +31,25 @@ std::optional<Size> exact_quotient(const Size& a, const Size& b) {
 
 }  // namespace
 
-LoopNest::LoopNest(ir::KernelOp op, bool is_sweep, Sizes expressions)
+LoopNest::LoopNest(ir::KernelOp op, bool is_sweep, Sizes expressions, bool may_split_unevenly)
     : loops_(op.getLoops()),
       is_inner_(loops_.size()),
       has_rows_(!op.getInner().empty()),
       is_sweep_(is_sweep),
+      keeps_order_(ir::band_of(op)),
       translation_(identity_map(loops_.size())) {
   for (const std::int64_t loop : op.getInner()) is_inner_[loop] = true;
   std::erase_if(expressions, [](const Size& size) { return count_quotients({size}) == 0; });
   for (std::size_t i = 0; i < expressions.size();) {
     if (!split_for(expressions[i], expressions)) ++i;
   }
+  if (may_split_unevenly && !keeps_order_) split_last_loop(expressions);
+}
+
+bool LoopNest::Excess::concerns(const Size& offset) const {
+  return llvm::any_of(ir::indices_in({index}), [&](std::int64_t loop) {
+    return llvm::is_contained(ir::indices_in({offset}), loop);
+  });
 }
 
 bool LoopNest::split_for(const Size& expression, Sizes& expressions) {
@@ -57,22 +70,54 @@ bool LoopNest::split_for(const Size& expression, Sizes& expressions) {
 bool LoopNest::try_split(std::size_t loop, const Size& part, Sizes& expressions) {
   const std::optional<Size> parts = exact_quotient(loops_[loop], part);
   if (!parts || *parts == 1 || part == 1 || (is_sweep_ && is_inner_[loop])) return false;
-  const auto after = static_cast<std::ptrdiff_t>(loop) + 1;
-  Sizes loops = loops_;
-  loops[loop] = *parts;
-  loops.insert(loops.begin() + after, part);
-  Sizes map = identity_map(loops.size());
-  map[loop] = map[loop] * part + map[loop + 1];
-  map.erase(map.begin() + after);
-
+  auto [loops, map] = split(loop, *parts, part);
   Sizes simpler = ir::compose(expressions, map);
   for (Size& expression : simpler) expression = ir::simplify_within(expression, loops);
   if (count_quotients(simpler) >= count_quotients(expressions)) return false;
   expressions = std::move(simpler);
-  loops_ = std::move(loops);
-  is_inner_.insert(is_inner_.begin() + after, static_cast<bool>(is_inner_[loop]));
-  translation_ = ir::compose(translation_, map);
+  adopt(loop, std::move(loops), map);
   return true;
+}
+
+/// Strided windows leave quotients such as `(i + 1) / 2` on the way back. With i as `2 * p + r`,
+/// what remains of them is the same for every p.
+void LoopNest::split_last_loop(const Sizes& expressions) {
+  std::optional<std::size_t> last;
+  for (std::size_t loop = 0; loop < loops_.size(); ++loop) {
+    if (!is_inner_[loop] && loops_[loop] != 1) last = loop;
+  }
+  std::vector<Size::Factor> quotients;
+  for (const Size& expression : expressions) list_quotients(expression, quotients);
+  for (const auto& [unused, operands] : quotients) {
+    const std::optional<ir::Affine> dividend = ir::as_affine(operands[0], loops_.size());
+    const std::int64_t part = operands[1].constant().value_or(0);
+    if (!last || !dividend || dividend->strides[*last] != 1 || part < 2 ||
+        part > kLongestUnevenPart || loops_[*last].constant().value_or(INT64_MAX) <= 2 * part) {
+      continue;
+    }
+    auto [loops, map] = split(*last, ceil_div(loops_[*last], part), part);
+    excess_ = {map[*last], loops_[*last]};
+    return adopt(*last, std::move(loops), map);
+  }
+}
+
+std::pair<Sizes, Sizes> LoopNest::split(std::size_t loop, const Size& parts,
+                                        const Size& part) const {
+  const auto after = static_cast<std::ptrdiff_t>(loop) + 1;
+  Sizes loops = loops_;
+  loops[loop] = parts;
+  loops.insert(loops.begin() + after, part);
+  Sizes map = identity_map(loops.size());
+  map[loop] = map[loop] * part + map[loop + 1];
+  map.erase(map.begin() + after);
+  return {loops, map};
+}
+
+void LoopNest::adopt(std::size_t loop, Sizes loops, const Sizes& map) {
+  loops_ = std::move(loops);
+  is_inner_.insert(is_inner_.begin() + static_cast<std::ptrdiff_t>(loop),
+                   static_cast<bool>(is_inner_[loop]));
+  translation_ = ir::compose(translation_, map);
 }
 
 Size LoopNest::translate(const Size& expression) const {
@@ -95,6 +140,7 @@ int LoopNest::add_access(int buffer, const Size& affine_offset) {
 }
 
 int LoopNest::count_unit_strides(std::optional<std::size_t> loop) const {
+  if (keeps_order_) return 0;
   return static_cast<int>(llvm::count_if(patterns_, [&](const Pattern& pattern) {
     const Sizes& strides = pattern.index.strides;
     const auto runs_along = [&](std::size_t each) { return is_inner_[each] && strides[each] != 0; };
@@ -128,8 +174,16 @@ Sizes LoopNest::finish(Kernel& kernel) const {
   std::vector<Merged> merged = merge(false);
   if (has_rows_) {
     const std::vector<Merged> inner = merge(true);
-    const bool is_across =
-        count_unit_strides(merged.back().innermost) > count_unit_strides(inner.back().innermost);
+    const std::optional<std::size_t> across = merged.back().innermost;
+    const std::optional<std::size_t> along = inner.back().innermost;
+    // What all neighbouring rows share, lanes across them can read as well as lanes along one.
+    const auto shared = llvm::count_if(patterns_, [&](const Pattern& pattern) {
+      const Sizes& strides = pattern.index.strides;
+      return across && along && pattern.buffer >= 0 && strides[*across] == 0 &&
+             strides[*along] == 1;
+    });
+    const int count_across = count_unit_strides(across);
+    const bool is_across = count_across > 0 && count_across > count_unit_strides(along) - shared;
     kernel.kind = is_sweep_   ? Kernel::Kind::sweep
                   : is_across ? Kernel::Kind::column_reduction
                               : Kernel::Kind::row_reduction;

@@ -7,6 +7,7 @@
 #include "codegen/lower_matmul.h"
 #include "codegen/schedule.h"
 #include "codegen/summary.h"
+#include "ir/band.h"
 #include "ir/graph.h"
 
 namespace jit::codegen {
@@ -16,6 +17,13 @@ using Place = Addressing::Place;
 
 bool is_sweep(ir::KernelOp op) {
   return llvm::any_of(*op.getBody(), llvm::IsaPred<ir::PrefixSumOp, ir::UpdateOp>);
+}
+
+/// Whether positions beyond its loops do no harm, provided that they touch no memory.
+bool tolerates_excess(ir::KernelOp op) {
+  return llvm::all_of(
+      op.getBody()->without_terminator(),
+      llvm::IsaPred<ir::ConstantOp, ir::IotaOp, ir::ReadOp, ir::MapOp, ir::ReduceOp>);
 }
 
 Sizes index_expressions(ir::KernelOp op, Buffers& buffers) {
@@ -46,7 +54,8 @@ class KernelLowerer {
       : op_(op),
         buffers_(buffers),
         lowering_(lowering),
-        nest_(op, is_sweep(op), index_expressions(op, buffers)),
+        nest_(op, is_sweep(op), index_expressions(op, buffers),
+              lowering.splits_unevenly && tolerates_excess(op)),
         addressing_(builder_, nest_, lowering) {}
 
   LoweredKernel run() {
@@ -57,7 +66,7 @@ class KernelLowerer {
     store_results();
     kernel_.body = builder_.instructions();
     remove_dead_instructions(kernel_);
-    kernel_.is_epilogue = launch_.matmul.has_value();
+    kernel_.is_epilogue = launch_.matmul || ir::band_of(op_);
     launch_.sizes = nest_.finish(kernel_);
     order_buffers();
     if (launch_.buffers.size() + launch_.sizes.size() > kMaxKernelArguments)
@@ -93,7 +102,7 @@ class KernelLowerer {
         .Case(
             [&](ir::ReduceOp op) { return along_row(Prim::reduce, combiner(op.getKind(), dtype)); })
         .Case([&](ir::PrefixSumOp) { return along_row(Prim::prefix_sum, Prim::add); })
-        .Case([&](ir::ProductOp op) {
+        .Case<ir::ProductOp, ir::ConvOp>([&](auto op) {
           launch_.matmul = lower_matmul(op, buffers_);
           const Size position = ir::position_in(nest_.loops());
           return addressing_.load(

@@ -1,6 +1,8 @@
 #include "codegen/lower_matmul.h"
 
 #include "codegen/in_place.h"
+#include "codegen/lower_convolution.h"
+#include "ir/band.h"
 #include "ir/matrix_layout.h"
 
 namespace jit::codegen {
@@ -8,13 +10,13 @@ namespace {
 
 using ir::MatrixLayout;
 
-void merge_batch_axes(MatrixLayout& a, MatrixLayout& b) {
+void merge_batch_axes(MatrixLayout& a, MatrixLayout& b, MatrixLayout& c) {
   for (std::size_t axis = a.batch.size(); axis-- > 1;) {
     const auto crosses_evenly = [&](const MatrixLayout& x) {
       return x.batch_strides[axis - 1] == x.batch_strides[axis] * x.batch[axis];
     };
-    if (!crosses_evenly(a) || !crosses_evenly(b)) continue;
-    for (MatrixLayout* x : {&a, &b}) {
+    if (!crosses_evenly(a) || !crosses_evenly(b) || !crosses_evenly(c)) continue;
+    for (MatrixLayout* x : {&a, &b, &c}) {
       x->batch[axis] = x->batch[axis] * x->batch[axis - 1];
       x->batch.erase(x->batch.begin() + static_cast<std::ptrdiff_t>(axis) - 1);
       x->batch_strides.erase(x->batch_strides.begin() + static_cast<std::ptrdiff_t>(axis) - 1);
@@ -22,23 +24,30 @@ void merge_batch_axes(MatrixLayout& a, MatrixLayout& b) {
   }
 }
 
-/// A batch of matrices times one matrix is one tall product.
-void merge_batch_into_rows(MatrixLayout& a, MatrixLayout& b) {
-  if (a.batch.empty() || b.batch_strides.back() != 0) return;
-  MatrixLayout tall = a;
-  if (a.rows == 1) tall.row_stride = a.batch_strides.back();
-  tall.rows = a.rows * a.batch.back();
+/// The matrices of the last batch axis as one, if they lie so.
+std::optional<MatrixLayout> stacked(const MatrixLayout& x) {
+  MatrixLayout tall = x;
+  if (x.rows == 1) tall.row_stride = x.batch_strides.back();
+  tall.rows = x.rows * x.batch.back();
   tall.batch.pop_back();
   tall.batch_strides.pop_back();
-  if (a.batch_strides.back() != tall.row_stride * a.rows || (a.suits_blas() && !tall.suits_blas()))
-    return;
-  a = tall;
+  return x.batch_strides.back() == tall.row_stride * x.rows ? std::optional(tall) : std::nullopt;
+}
+
+/// A batch of matrices times one matrix is one tall product.
+void merge_batch_into_rows(MatrixLayout& a, MatrixLayout& b, MatrixLayout& c) {
+  if (a.batch.empty() || b.batch_strides.back() != 0) return;
+  const std::optional<MatrixLayout> tall_a = stacked(a);
+  const std::optional<MatrixLayout> tall_c = stacked(c);
+  if (!tall_a || !tall_c || (a.suits_blas() && !tall_a->suits_blas())) return;
+  a = *tall_a;
+  c = *tall_c;
   b.batch.pop_back();
   b.batch_strides.pop_back();
 }
 
-int place_product(ir::ProductOp op, Buffers& buffers) {
-  auto kernel = llvm::cast<ir::KernelOp>(op->getParentOp());
+int place_product(mlir::Value op, Buffers& buffers) {
+  auto kernel = llvm::cast<ir::KernelOp>(op.getParentBlock()->getParentOp());
   const auto fits = [&](mlir::Value x) {
     return itemsize(ir::dtype_of(x)) == itemsize(ir::dtype_of(op));
   };
@@ -58,8 +67,11 @@ Matmul<Size> lower_matmul(ir::ProductOp op, Buffers& buffers) {
   };
   MatrixLayout a(offset(op.getA(), op.getAAt()), loops, m, m + 2);
   MatrixLayout b(offset(op.getB(), op.getBAt()), loops, m + 2, m + 1);
-  merge_batch_axes(a, b);
-  merge_batch_into_rows(a, b);
+  const Sizes in_order = dense_strides({loops.begin(), loops.end() - 1});
+  MatrixLayout c({0, op.getStridesAttr() ? op.getStrides() : in_order}, loops, m, m + 1);
+  merge_batch_axes(a, b, c);
+  // A band's rows must stay those of one loop.
+  if (!ir::band_of(op->getParentOp())) merge_batch_into_rows(a, b, c);
 
   const auto operand = [&](mlir::Value tensor, const MatrixLayout& x) -> Matmul<Size>::Operand {
     return {buffers.ids.at(tensor), x.start, x.row_stride, x.column_stride, x.batch_strides};
@@ -71,7 +83,13 @@ Matmul<Size> lower_matmul(ir::ProductOp op, Buffers& buffers) {
           .k = a.columns,
           .a = operand(op.getA(), a),
           .b = operand(op.getB(), b),
-          .c = place_product(op, buffers)};
+          .c = place_product(op, buffers),
+          .c_row_stride = c.row_stride,
+          .c_batch_strides = c.batch_strides};
+}
+
+Matmul<Size> lower_matmul(ir::ConvOp op, Buffers& buffers) {
+  return lower_convolution(op, buffers, place_product(op, buffers));
 }
 
 Size flops_of(const Matmul<Size>& matmul) {

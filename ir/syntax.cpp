@@ -5,6 +5,7 @@
 #include <llvm/ADT/APSInt.h>
 
 #include "base/errors.h"
+#include "ir/band.h"
 #include "ir/index_map.h"
 #include "ir/plain_syntax.h"
 #include "ir/size_syntax.h"
@@ -298,6 +299,7 @@ void KernelOp::print(OpAsmPrinter& printer) {
     printer << " loops " << jit::to_string(getLoops()) << " inner " << axes_text(getInner())
             << " at " << jit::to_string(getOffsets());
   }
+  print_band(printer, *this);
   printer << " because " << getReasons() << ' ';
   printer.printRegion(getRegion());
 }
@@ -324,7 +326,7 @@ ParseResult KernelOp::parse(OpAsmParser& parser, OperationState& state) {
   state.addAttribute("inner", parser.getBuilder().getDenseI64ArrayAttr(inner));
   state.addAttribute("offsets", SizesAttr::get(parser.getContext(), offsets));
   mlir::ArrayAttr reasons;
-  return failure(parser.parseKeyword("because") ||
+  return failure(parse_band(parser, state) || parser.parseKeyword("because") ||
                  parser.parseAttribute(reasons, "reasons", state.attributes) ||
                  parser.parseRegion(*state.addRegion()));
 }

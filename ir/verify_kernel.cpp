@@ -47,6 +47,8 @@ mlir::LogicalResult ProductOp::verify() {
       if (indices.size() != shape_of(tensor).size()) fail("needs an index for each axis");
     }
     if (getLoops().size() < 3) fail("needs at least 3 loops");
+    if (getStridesAttr() && getStrides().size() + 1 != getLoops().size())
+      fail("needs a stride for each loop but the last");
   });
 }
 

@@ -1,5 +1,7 @@
 #include "passes/fusion_legality.h"
 
+#include "ir/band.h"
+#include "ir/convolution.h"
 #include "ir/index_map.h"
 
 namespace jit::passes {
@@ -42,10 +44,21 @@ Refusal admit_prefix(Nest& nest, const Element& element, ir::PrefixSumOp op) {
   return std::nullopt;
 }
 
-Refusal admit_matmul(Nest& nest, const Element& element) {
+/// Matrices that meet one other matrix are better off as one tall product, and then a copy.
+bool may_write_in_any_order(mlir::Operation* op) {
+  auto matmul = llvm::dyn_cast<ir::MatmulOp>(op);
+  auto shared = matmul ? matmul.getB().getDefiningOp<ir::ViewOp>() : nullptr;
+  return matmul && (!shared || !ir::is_broadcast(shared) || ir::band_of(op));
+}
+
+Refusal admit_matmul(Nest& nest, const Element& element, bool for_gpu) {
   if (nest.anchor == Anchor::matmul) return taken_by(nest.anchor);
   if (nest.anchor != Anchor::none) return "a matmul fuses only with elementwise readers";
-  if (!is_in_order(nest, element)) return kReordered;
+  if (!is_in_order(nest, element) &&
+      (for_gpu || !may_write_in_any_order(element.tensor.getDefiningOp()) ||
+       !permuted_strides(nest, element))) {
+    return kReordered;
+  }
   nest.anchor = Anchor::matmul;
   return std::nullopt;
 }
@@ -82,16 +95,40 @@ Refusal admit_rows(Nest& nest, const Element& element, ir::ReduceOp op) {
   return std::nullopt;
 }
 
-Refusal admit(Nest& nest, const Element& element) {
+std::optional<Sizes> permuted_strides(const Nest& nest, const Element& element) {
+  const Sizes& shape = ir::shape_of(element.tensor);
+  const std::optional<ir::Affine> offset = ir::as_affine(element.offset(), nest.loops.size());
+  if (!offset || offset->offset != 0 || product(shape) != product(nest.loops) ||
+      is_in_order(nest, element)) {
+    return std::nullopt;
+  }
+  // The loops as the tensor has them, and how far apart the nest has their elements.
+  Sizes extents;
+  Sizes apart;
+  for (std::vector<std::int64_t> left = nest.outer(); !left.empty();) {
+    const auto next = llvm::find_if(
+        left, [&](std::int64_t loop) { return offset->strides[loop] == product(extents); });
+    if (next == left.end()) return std::nullopt;
+    extents.insert(extents.begin(), nest.loops[*next]);
+    apart.insert(apart.begin(), dense_strides(nest.loops)[*next]);
+    left.erase(next);
+  }
+  const std::optional<ir::Affine> position =
+      ir::as_affine(ir::offset_of(ir::reshape_map(extents, shape), apart), shape.size());
+  if (!position || position->strides.back() != 1) return std::nullopt;
+  return position->strides;
+}
+
+Refusal admit(Nest& nest, const Element& element, bool for_gpu) {
   mlir::Operation* op = element.tensor.getDefiningOp();
   if (llvm::isa<ir::ScatterOp>(op)) return "a scatter works in memory";
-  if (!llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp, ir::PositionOp>(op))
+  if (!llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp, ir::ConvOp, ir::PositionOp>(op))
     return std::nullopt;
   if (element.use == Element::Use::padded) return "its reader pads it, or reduces it in parts";
 
   if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op)) return admit_rows(nest, element, reduce);
   if (auto prefix = llvm::dyn_cast<ir::PrefixSumOp>(op)) return admit_prefix(nest, element, prefix);
-  return llvm::isa<ir::MatmulOp>(op) ? admit_matmul(nest, element) : std::nullopt;
+  return ir::is_contraction(op) ? admit_matmul(nest, element, for_gpu) : std::nullopt;
 }
 
 bool can_store(const Nest& nest, const Element& element) {
@@ -120,7 +157,7 @@ std::pair<Nest, Element> nest_for(mlir::Value tensor) {
     if (finer.size() > nest.loops.size() && product(finer) == product(nest.loops))
       return {Nest{finer}, Element::of(tensor, ir::reshape_map(nest.loops, finer))};
   } else {
-    admit(nest, element);
+    admit(nest, element, false);
   }
   return {nest, element};
 }

@@ -13,7 +13,11 @@ namespace jit::passes {
 using Refusal = std::optional<std::string_view>;
 
 /// Fits the nest to the op that computes `element`. After a refusal the nest is unchanged.
-Refusal admit(Nest& nest, const Element& element);
+Refusal admit(Nest& nest, const Element& element, bool for_gpu);
+
+/// If the nest takes the whole tensor row by row, but the rows in another order, the strides with
+/// which the tensor's elements would lie in the nest's order.
+std::optional<Sizes> permuted_strides(const Nest& nest, const Element& element);
 
 /// Gives the nest the rows of `op`, for a value that has one element a row. The loops that its
 /// indices do not use become inner. If they use all, inner ones are added.

@@ -2,7 +2,10 @@
 
 #include <llvm/ADT/TypeSwitch.h>
 
+#include "ir/band.h"
+#include "ir/convolution.h"
 #include "ir/index_map.h"
+#include "passes/fusion_legality.h"
 
 namespace jit::passes {
 namespace {
@@ -31,6 +34,8 @@ class KernelWriter {
 
     for (const Element& element : group.computed) {
       location_ = element.tensor.getLoc();
+      if (const auto band = ir::band_of(element.tensor.getDefiningOp()))
+        ir::set_band(kernel, *band);
       const Value value = compute(element);
       values_[element.key()] = value;
     }
@@ -73,10 +78,23 @@ class KernelWriter {
           return create<ir::UpdateOp>(element, in[0], in[1], in[2], op.getAdds());
         })
         .Case([&](ir::MatmulOp op) {
-          return create<ir::ProductOp>(element, in[0], in[1], loops_of(op), operands[0].indices(),
-                                       operands[1].indices());
+          const std::optional<Sizes> strides = permuted_strides(nest_, element);
+          return create<ir::ProductOp>(
+              element, in[0], in[1], loops_of(op), operands[0].indices(), operands[1].indices(),
+              strides ? ir::SizesAttr::get(op.getContext(), *strides) : nullptr);
         })
+        .Case([&](ir::ConvOp op) { return convolved(op, element, in[0], in[1]); })
         .Default([&](mlir::Operation*) { return get(element); });
+  }
+
+  Value convolved(ir::ConvOp op, const Element& element, Value a, Value b) {
+    const auto conv = ir::Convolution::of(op);
+    Sizes shapes;
+    for (const auto part : {conv.input, conv.weights, conv.output})
+      llvm::append_range(shapes, conv.shape(part));
+    return create<ir::ConvOp>(element, a, b, op.getGives(), op.getStrides(), op.getDilations(),
+                              op.getBefore(), op.getGroups(), op.getLastIn(), op.getLastOut(),
+                              ir::SizesAttr::get(op.getContext(), shapes));
   }
 
   Value pad(ir::PadOp op, const Sizes& indices, Value source, Value fill) {

@@ -12,6 +12,8 @@ struct Options {
   bool fuse = true;
   /// A GPU needs far more independent work, and its matmul reads fewer layouts.
   bool for_gpu = false;
+  /// What a convolution's patches may take of a GPU's memory.
+  std::int64_t patch_bytes = 256 << 20;
 };
 
 /// Computes equal ops once, `a * b` and `b * a` included. Constants are equal when their bits are.
@@ -24,9 +26,23 @@ void simplify(mlir::Block& body, const Options& options);
 /// Removes what no output depends on, a loop's idle carries and results included. Guards stay.
 void remove_dead_code(mlir::Block& body, const Options& options);
 
+/// Gives convolutions, and the ops between them, their channels last where that pays.
+void choose_layouts(mlir::Block& body, const Options& options);
+
+/// For a GPU, turns each convolution into a matmul of patches. Where these might take more than
+/// `patch_bytes`, a loop makes them block by block.
+void expand_convolutions(mlir::Block& body, const Options& options);
+/// The flag on a value that is large and short-lived, so that it is stored as late as can be.
+inline constexpr llvm::StringLiteral kWorkspace = "workspace";
+
 /// Adds a guard for each thing about the symbols that keeps an op within its operands. After it,
 /// indices can be composed and rearranged freely.
 void guard_bounds(mlir::Block& body, const Options& options);
+
+/// For the CPU, marks the ops from a matmul through a softmax to the next matmuls as a band (see
+/// ir/band.h), so that attention's scores are never whole. Readers that cannot be in the same band,
+/// as those of the way back cannot, get a band of their own that computes the scores again.
+void form_bands(mlir::Block& body, const Options& options);
 
 /// Does a long reduction or prefix sum in two stages where its rows are too few to occupy the
 /// device. The cut depends on the shape alone, so the bits do not depend on the threads.

@@ -1,3 +1,4 @@
+#include "passes/pack_broadcasts.h"
 #include "passes/passes.h"
 
 namespace jit::passes {
@@ -19,8 +20,12 @@ void optimize(ir::GraphOp graph, const Options& options) {
 }
 
 void make_kernels(ir::GraphOp graph, const Options& options) {
+  run_pass(choose_layouts, graph, options);
+  run_pass(expand_convolutions, graph, options);
   run_pass(guard_bounds, graph, options);
+  run_pass(form_bands, graph, options);
   run_pass(split_reductions, graph, options);
+  run_pass(pack_broadcasts, graph, options);
   run_pass(fuse, graph, options);
 }
 

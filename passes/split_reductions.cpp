@@ -23,6 +23,10 @@ constexpr Appetite kGpuColumns{8192, 256};
 // softmax, splitting costs a launch for each stage and for the rest of the kernel.
 constexpr std::int64_t kFewestParts = 4;
 constexpr std::int64_t kFewestPartsIfBroadcast = 8;
+// Columns whose result is broadcast back, as in a batch norm, are walked several times by few
+// threads. From this size on they are cut into that many parts, even if these are short.
+constexpr std::int64_t kManyElements = 1 << 15;
+constexpr std::int64_t kShortestPart = 32;
 // A batch of so many columns each is taken to occupy the CPU.
 constexpr std::int64_t kWideBatchColumns = 256;
 
@@ -101,8 +105,14 @@ struct Work {
 };
 
 Appetite appetite_for(const Work& work, bool for_gpu) {
-  if (for_gpu) return work.is_along_rows ? kGpuRows : kGpuColumns;
-  return work.is_along_rows ? kCpuRows : kCpuColumns;
+  if (work.is_along_rows) return for_gpu ? kGpuRows : kCpuRows;
+  Appetite appetite = for_gpu ? kGpuColumns : kCpuColumns;
+  if (work.is_broadcast && work.length.constant() && work.rows.constant() &&
+      work.static_rows * work.static_length >= kManyElements) {
+    appetite.part =
+        std::clamp(work.static_length / kFewestPartsIfBroadcast, kShortestPart, appetite.part);
+  }
+  return appetite;
 }
 
 bool should_split(const Work& work, bool for_gpu) {

@@ -63,6 +63,19 @@ void read_symbols(const Sizes& sizes, const Extents& values, Extents& symbols,
   }
 }
 
+Patches<std::int64_t> evaluate(const Patches<Size>& patches,
+                               std::span<const std::int64_t> symbols) {
+  const auto value = [&](const Size& size) { return size.evaluate(symbols); };
+  Patches<std::int64_t> bound{static_cast<Patches<std::int64_t>::Role>(patches.role),
+                              value(patches.channels), value(patches.all_channels),
+                              patches.is_channels_last};
+  for (const auto& [size, taps, positions, stride, dilation, before] : patches.axes) {
+    bound.axes.push_back({value(size), value(taps), value(positions), value(stride),
+                          value(dilation), value(before)});
+  }
+  return bound;
+}
+
 Matmul<std::int64_t> evaluate(const Matmul<Size>& matmul, std::span<const std::int64_t> symbols) {
   const auto operand = [&](const Matmul<Size>::Operand& x) -> Matmul<std::int64_t>::Operand {
     return {x.buffer, x.offset.evaluate(symbols), x.row_stride.evaluate(symbols),
@@ -79,7 +92,27 @@ Matmul<std::int64_t> evaluate(const Matmul<Size>& matmul, std::span<const std::i
           operand(matmul.a),
           operand(matmul.b),
           matmul.c,
+          matmul.c_row_stride.evaluate(symbols),
+          evaluate(matmul.c_batch_strides, symbols),
+          matmul.patches ? std::optional(evaluate(*matmul.patches, symbols)) : std::nullopt,
           epilogue};
+}
+
+Binding::Launch evaluate(const Plan::Launch& launch, std::span<const std::int64_t> symbols) {
+  const Extents sizes = evaluate(launch.sizes, symbols);
+  Binding::Launch bound{
+      .plan = &launch,
+      .matmul = launch.matmul ? std::optional(evaluate(*launch.matmul, symbols)) : std::nullopt,
+      .sizes = {sizes.begin(), sizes.end()},
+      .elements = launch.elements.evaluate(symbols),
+      .bytes = launch.bytes.evaluate(symbols),
+      .bytes_written = launch.bytes_written.evaluate(symbols),
+      .flops = launch.flops.evaluate(symbols),
+      .rows = launch.band.rows.evaluate(symbols),
+      .row_length = launch.band.length.evaluate(symbols)};
+  bound.stages.reserve(launch.stages.size());
+  for (const Plan::Launch& stage : launch.stages) bound.stages.push_back(evaluate(stage, symbols));
+  return bound;
 }
 
 /// Empty launches are gone from the binding, so its loops count positions anew.
@@ -104,8 +137,11 @@ void bind_loops(const Plan& plan, std::span<const std::int64_t> symbols, Binding
       binding.launches[i].repeats = checked_multiply(binding.launches[i].repeats, bound.count);
     binding.loops.push_back(std::move(bound));
   }
-  if (!plan.loops.empty() && plan.loops[0].inner_loops + 1 == std::ssize(plan.loops))
-    binding.steps_per_call = std::max<std::int64_t>(binding.loops[0].count, 1);
+  Extents scans;
+  for (std::size_t i = 0; i < plan.loops.size(); i += 1 + plan.loops[i].inner_loops) {
+    if (!plan.loops[i].is_internal) scans.push_back(binding.loops[i].count);
+  }
+  if (scans.size() == 1) binding.steps_per_call = std::max<std::int64_t>(scans[0], 1);
 }
 
 }  // namespace
@@ -119,17 +155,8 @@ Binding bind_symbols(const Plan& plan, std::span<const std::int64_t> symbols) {
   }
   lay_out_temporaries(plan, symbols, binding);
   for (const Plan::Launch& launch : plan.launches) {
-    const std::int64_t elements = launch.elements.evaluate(symbols);
-    if (elements == 0) continue;
-    const Extents sizes = evaluate(launch.sizes, symbols);
-    binding.launches.push_back(
-        {&launch,
-         launch.matmul ? std::optional(evaluate(*launch.matmul, symbols)) : std::nullopt,
-         {sizes.begin(), sizes.end()},
-         elements,
-         launch.bytes.evaluate(symbols),
-         launch.bytes_written.evaluate(symbols),
-         launch.flops.evaluate(symbols)});
+    if (launch.elements.evaluate(symbols) != 0)
+      binding.launches.push_back(evaluate(launch, symbols));
   }
   bind_loops(plan, symbols, binding);
   for (const Plan::Check& check : plan.checks)

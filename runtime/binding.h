@@ -24,6 +24,10 @@ struct Binding {
     std::int64_t flops;
     /// How often one call runs it: more than once inside a loop.
     std::int64_t repeats = 1;
+    /// If it goes by bands.
+    std::vector<Launch> stages{};
+    std::int64_t rows = 0;
+    std::int64_t row_length = 0;
   };
 
   struct Loop {

@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "frontends/cpp/report_parts.h"
+#include "runtime/cpu/matmul/band_layout.h"
 
 namespace jit::detail {
 namespace {
@@ -38,6 +39,11 @@ Report::Steps describe_binding(const Compilation& compilation, const runtime::Bi
   steps.peak_bytes = static_cast<std::int64_t>(binding.temporary_bytes);
   for (const runtime::Binding::Launch& launch : binding.launches) {
     steps.kernels.push_back(describe_launch(compilation, launch));
+    if (!launch.stages.empty()) {
+      const runtime::cpu::BandLayout bands(*compilation.plan(), launch);
+      steps.peak_bytes =
+          std::max<std::int64_t>(steps.peak_bytes, binding.temporary_bytes + bands.scratch_bytes());
+    }
     steps.launches += launch.repeats * launches_for(*compilation.plan(), *launch.plan);
   }
   steps.launches /= steps.steps_per_call;

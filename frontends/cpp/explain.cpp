@@ -21,13 +21,14 @@ using Positions = llvm::DenseMap<mlir::Operation*, int>;
 int stage_of(mlir::Operation* kernel) {
   const int band = ir::band_number(kernel);
   mlir::Operation* before = kernel->getPrevNode();
-  return band >= 0 && before != nullptr && ir::band_number(before) == band ? stage_of(before) + 1 : 0;
+  return band >= 0 && before != nullptr && ir::band_number(before) == band ? stage_of(before) + 1
+                                                                           : 0;
 }
 
 /// Of each kernel op that is launched, among the launches. Those of a band share one.
 Positions launch_positions(ir::GraphOp graph) {
   Positions positions;
-  for (int count = 0; mlir::Operation * op : ir::all_ops(graph)) {
+  for (int count = 0; mlir::Operation* op : ir::all_ops(graph)) {
     auto kernel = llvm::dyn_cast<ir::KernelOp>(op);
     if (!kernel || !codegen::is_launched(kernel)) continue;
     if (stage_of(kernel) == 0) ++count;
@@ -167,12 +168,14 @@ class Explainer {
     const Plan::Launch& launch = own_part(whole, kernel);
     const bool is_stage = !whole.stages.empty();
     if (is_stage && stage_of(kernel) == 0) {
-      text_ += fmt::format("\n{}. {}: these stages in turn, on each band of rows of {}\n", position + 1,
-                           name_of(plan_, whole),
-                           with_names(to_string(Sizes{whole.band.rows, whole.band.length}), kernel));
+      text_ +=
+          fmt::format("\n{}. {}: these stages in turn, on each band of rows of {}\n", position + 1,
+                      name_of(plan_, whole),
+                      with_names(to_string(Sizes{whole.band.rows, whole.band.length}), kernel));
       row("work", work(whole.bytes, whole.flops, kernel));
     }
-    const std::string title = is_stage ? fmt::format(" {}.{}", position + 1, stage_of(kernel) + 1) : fmt::format("\n{}.", position + 1);
+    const std::string title = is_stage ? fmt::format(" {}.{}", position + 1, stage_of(kernel) + 1)
+                                       : fmt::format("\n{}.", position + 1);
     text_ += fmt::format("{} {}: {}, {}\n", title, name_of(plan_, launch), launch.kind,
                          with_names(geometry(kernel, launch), kernel));
     row("lines", lines_of(kernel));
@@ -197,9 +200,11 @@ class Explainer {
       const auto is_in_band = [&](mlir::Operation* user) {
         return ir::band_number(user->getParentOp()) == ir::band_number(kernel);
       };
-      const bool is_banded = is_stage && product(ir::shape_of(result)) != whole.band.rows && llvm::all_of(result.getUsers(), is_in_band);
+      const bool is_banded = is_stage && product(ir::shape_of(result)) != whole.band.rows &&
+                             llvm::all_of(result.getUsers(), is_in_band);
       if (is_banded) {
-        row("keeps", fmt::format("a band of {} {}", names_.at(result), with_names(to_string(ir::type_of(result)), kernel)));
+        row("keeps", fmt::format("a band of {} {}", names_.at(result),
+                                 with_names(to_string(ir::type_of(result)), kernel)));
         continue;
       }
       row("stores",

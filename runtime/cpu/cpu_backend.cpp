@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/float_mode.h"
 #include "runtime/cpu/image.h"
+#include "runtime/cpu/matmul/bands.h"
 #include "runtime/cpu/matmul/matmul.h"
 #include "runtime/cpu/parts.h"
 #include "runtime/cpu/processor.h"
@@ -26,6 +27,7 @@ struct CpuCode final : Code {
   std::deque<Image> images;
   std::vector<LoadedKernel> kernels;
   std::optional<Matmuls> matmuls;
+  std::optional<Bands> bands;
 };
 
 /// Streaming stores pay when the outputs would not stay in cache, and are not being read anyway.
@@ -95,6 +97,7 @@ class CpuBackend final : public Backend, Pool::Source {
           {code->images[kernel.module].function_at<CpuKernel>(kernel.entry), kernel.granule});
     }
     code->matmuls.emplace(plan, code->images, constants);
+    code->bands.emplace(plan, code->images);
     return code;
   }
 
@@ -105,13 +108,16 @@ class CpuBackend final : public Backend, Pool::Source {
     std::array<std::uint64_t, kMaxKernelArguments> arguments;
     const auto launch_one = [&](const Binding::Launch& launch, Addresses buffers) {
       if (step.watcher != nullptr) step.watcher->begin(launch);
-      pack_arguments(launch, buffers, arguments.data());
       const int kernel = launch.plan->kernel;
       if (launch.matmul) {
+        pack_arguments(launch, buffers, arguments.data());
         const LoadedKernel epilogue = kernel < 0 ? LoadedKernel() : code.kernels[kernel];
         code.matmuls->run(launch, buffers, epilogue, arguments.data());
-      } else {
+      } else if (kernel >= 0) {
+        pack_arguments(launch, buffers, arguments.data());
         run_launch(code.kernels[kernel], launch, arguments.data());
+      } else {
+        code.bands->run(launch, buffers, code.kernels);
       }
       if (step.watcher != nullptr) step.watcher->end();
       if (step.checks != nullptr) step.checks->throw_if_failed(*launch.plan, buffers);

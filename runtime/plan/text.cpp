@@ -32,11 +32,12 @@ std::string matmul_text(const Plan& plan, const Plan::Launch& launch) {
   const bool is_in_order = matmul.c_row_stride == matmul.n || matmul.patches;
   Sizes c_strides = matmul.c_batch_strides;
   c_strides.insert(c_strides.end(), {matmul.c_row_stride, 1});
-  return fmt::format("  matmul({}, {}) -> {} with {}m = {}, n = {}, k = {}\n",
-                     operand(matmul.a, launch.packed_a), operand(matmul.b, launch.packed_b),
-                     buffer_name(plan, matmul.c) + (is_in_order ? "" : " strides " + to_string(c_strides)),
-                     matmul.batch.empty() ? "" : "batch = " + to_string(matmul.batch) + ", ",
-                     matmul.m, matmul.n, matmul.k);
+  return fmt::format(
+      "  matmul({}, {}) -> {} with {}m = {}, n = {}, k = {}\n", operand(matmul.a, launch.packed_a),
+      operand(matmul.b, launch.packed_b),
+      buffer_name(plan, matmul.c) + (is_in_order ? "" : " strides " + to_string(c_strides)),
+      matmul.batch.empty() ? "" : "batch = " + to_string(matmul.batch) + ", ", matmul.m, matmul.n,
+      matmul.k);
 }
 
 std::string patches_text(const Matmul<Size>& matmul) {

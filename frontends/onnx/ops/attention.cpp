@@ -1,11 +1,15 @@
 // Attention and rotary positions. Both work on [batch, heads, length, features].
 
+#include "frontends/cpp/attention.h"
+
 #include <cmath>
 
 #include "frontends/onnx/ops/common.h"
 
 namespace jit::onnx::detail {
 namespace {
+
+using jit::detail::grouped_matmul;
 
 /// An input of [batch, length, heads * features] is split by the attribute `count`.
 Tensor by_heads(const Node& node, int input, std::string_view name, std::string_view count) {
@@ -29,14 +33,6 @@ Tensor like_input(const Node& node, const Tensor& x) {
   const Shape shape = x.shape();
   if (node.input(0).ndim() == 4) return x;
   return reshape(moveaxis(x, 1, 2), {shape[0], shape[2], shape[1] * shape[3]});
-}
-
-/// `a @ b`, where each head of `b` serves a run of heads of `a`, and is not copied for them.
-Tensor grouped_matmul(const Tensor& a, const Tensor& b) {
-  const Shape shape = a.shape();
-  const Dim groups = b.shape()[1];
-  const Tensor rows = reshape(a, {shape[0], groups, shape[1] / groups * shape[2], shape[3]});
-  return reshape(matmul(rows, b), {shape[0], shape[1], shape[2], b.shape()[3]});
 }
 
 Tensor scaled_scores(const Node& node, const Tensor& queries, const Tensor& keys) {
@@ -117,9 +113,10 @@ Outputs attention(const Node& node) {
   const Tensor capped = cap > 0 ? tanh(masked / cap) * cap : masked;
   const DType precision = node.get("softmax_precision", scores.dtype());
   if (!is_float(precision)) fail("softmax_precision must be a float, got {}", precision);
-  Tensor weights = nn::softmax(capped.astype(precision)).astype(scores.dtype());
-  if (node.has_input(3) || node.has_input(6))
-    weights = where(all(capped == -INFINITY, -1, true), 0, weights);
+  const Tensor logits = capped.astype(precision);
+  const bool may_hide_all = node.has_input(3) || node.has_input(6);
+  const Tensor weights = (may_hide_all ? jit::detail::masked_softmax(logits) : nn::softmax(logits))
+                             .astype(scores.dtype());
 
   const Tensor stages[] = {scores, masked, capped, weights};
   const auto stage = node.get<std::int64_t>("qk_matmul_output_mode", 0);

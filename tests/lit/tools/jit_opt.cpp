@@ -63,6 +63,7 @@ int main(int argc, char** argv) {
   add_pass<on_each_body<form_bands>>("form-bands");
   add_pass<on_each_body<split_reductions>>("split-reductions");
   add_pass<on_each_body<pack_broadcasts>>("pack-broadcasts");
+  add_pass<on_each_body<choose_layouts>>("choose-layouts");
   add_pass<on_each_body<fuse>>("fuse");
   add_pass<put_setup_in_front>("split-off-setup");
 
