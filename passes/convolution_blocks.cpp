@@ -3,6 +3,8 @@
 
 #include "passes/convolution_blocks.h"
 
+#include <map>
+
 #include "ir/index_map.h"
 #include "ir/loop.h"
 #include "passes/convolution_cuts.h"
@@ -34,33 +36,24 @@ class BlockLoop {
     llvm::SmallVector<Value> operands;
     if (is_sum)
       operands.push_back(constant(Scalar(working_, 0), conv_.shape(Convolution::weights)));
-    for (const Size& number : identity_map(cuts_.size())) {
-      const Value numbers = ir::iota(builder_, location_, number, counts_);
-      operands.push_back(cuts_.size() == 1 ? numbers : reshape(numbers, {count}));
-    }
     operands.append({flattened(a, conv_.operand(0)), flattened(b, conv_.operand(1))});
 
     const auto block = ir::TensorType::get(
         builder_.getContext(), is_sum ? working_ : ir::dtype_of(a), each_.shape(conv_.gives));
-    auto loop = ir::LoopOp::create(builder_, location_,
-                                   mlir::Type(is_sum ? block : ir::stack_of(block, count)),
-                                   Sizes{count}, is_sum, cuts_.size(), false, operands);
-    loop->setAttr(ir::kInternal, builder_.getUnitAttr());
-    write_body(loop);
-    return is_sum ? ir::cast(builder_, location_, loop.getResult(0), ir::dtype_of(a))
-                  : in_order(loop.getResult(0));
+    loop_ = ir::LoopOp::create(builder_, location_,
+                               mlir::Type(is_sum ? block : ir::stack_of(block, count)),
+                               Sizes{count}, is_sum, 0, false, operands);
+    loop_->setAttr(ir::kInternal, builder_.getUnitAttr());
+    write_body();
+    return is_sum ? ir::cast(builder_, location_, loop_.getResult(0), ir::dtype_of(a))
+                  : in_order(loop_.getResult(0));
   }
 
  private:
-  void write_body(ir::LoopOp loop) {
+  void write_body() {
     const mlir::OpBuilder::InsertionGuard back_outside(builder_);
-    mlir::Block* body = builder_.createBlock(&loop.getRegion());
-    for (const auto [i, operand] : llvm::enumerate(loop.getInputs())) {
-      const bool is_slice = !loop.isCarry(i) && !loop.isInvariant(i);
-      const ir::TensorType type = ir::type_of(operand);
-      const Value argument = body->addArgument(is_slice ? ir::entry_of(type) : type, location_);
-      if (is_slice) numbers_.push_back(argument);
-    }
+    mlir::Block* body = builder_.createBlock(&loop_.getRegion());
+    for (const Value operand : loop_.getInputs()) body->addArgument(operand.getType(), location_);
     Value a = block_of(body->getArguments().end()[-2], conv_.operand(0));
     Value b = block_of(body->getArguments().back(), conv_.operand(1));
 
@@ -105,13 +98,10 @@ class BlockLoop {
     Sizes strides = dense_strides({sizes.begin(), sizes.begin() + axis_of(cuts_.back(), part) + 1});
     std::fill_n(strides.begin(), first, 0);
 
-    Value positions =
-        ir::iota(builder_, location_, ir::offset_of(identity_map(strides.size()), strides), shape);
-    for (std::size_t i = 0; i < cuts_.size(); ++i) {
-      const Value start =
-          map(MapKind::multiply, {start_of(i, part), number(strides[axis_of(cuts_[i], part)], {})});
-      positions = map(MapKind::add, {positions, broadcast(start, shape)});
-    }
+    Size start = 0;
+    for (std::size_t i = 0; i < cuts_.size(); ++i)
+      start = start + start_of(i, part) * strides[axis_of(cuts_[i], part)];
+    Value positions = counted(start, ir::offset_of(identity_map(strides.size()), strides), shape);
     // Beyond the end of an inner axis lies the next row, where the gather would not give zero.
     for (std::size_t i = 1; i < cuts_.size(); ++i) {
       positions = map(MapKind::where, {is_inside(i, part, shape, axis_of(cuts_[i], part)),
@@ -140,18 +130,34 @@ class BlockLoop {
     return exists;
   }
 
-  /// Where this pass's block starts, on the axis of cut `i`.
-  Value start_of(std::size_t i, Part part) {
+  /// Where a block starts on the axis of cut `i`. Index i counts that cut's blocks.
+  Size start_of(std::size_t i, Part part) const {
     const Cut::Span& span = cuts_[i].of(part);
-    return map(MapKind::add, {map(MapKind::multiply, {numbers_[i], number(span.step, {})}),
-                              number(span.start, {})});
+    return span.start + span.step * Size::index(static_cast<int>(i));
+  }
+
+  /// `start`, which is in terms of the blocks, plus `offset`, which is in terms of `shape`. The
+  /// loop gets the starts of all its passes as a slice.
+  Value counted(const Size& start, const Size& offset, const Sizes& shape) {
+    Value& own = starts_[start];
+    if (!own) {
+      mlir::OpBuilder outside(loop_);
+      const Value all = ir::reshape(outside, location_,
+                                    ir::iota(outside, location_, start, counts_), loop_.getCount());
+      loop_->insertOperands(loop_.getCarries(), all);
+      loop_.setSlices(loop_.getSlices() + 1);
+      own = loop_.getBody()->insertArgument(loop_.getCarries(), ir::entry_of(ir::type_of(all)),
+                                            location_);
+    }
+    return map(MapKind::add, {ir::view(builder_, location_, own, {}, shape),
+                              ir::iota(builder_, location_, offset, shape)});
   }
 
   /// Whether the block's index on cut `i`, which runs along that `axis` of `shape`, is in the part.
   Value is_inside(std::size_t i, Part part, const Sizes& shape, std::ptrdiff_t axis) {
-    const Value index = map(MapKind::add, {number(Size::index(static_cast<int>(axis)), shape),
-                                           broadcast(start_of(i, part), shape)});
-    const Value size = number(conv_.shape(part)[axis_of(cuts_[i], part)], shape);
+    const Value index = counted(start_of(i, part), Size::index(static_cast<int>(axis)), shape);
+    const Value size =
+        ir::iota(builder_, location_, conv_.shape(part)[axis_of(cuts_[i], part)], shape);
     // As unsigned, a negative index is beyond any size.
     return map(MapKind::less, {ir::cast(builder_, location_, index, uint64),
                                ir::cast(builder_, location_, size, uint64)});
@@ -184,12 +190,6 @@ class BlockLoop {
   Value constant(Scalar value, const Sizes& shape) {
     return ir::constant(builder_, location_, value, shape);
   }
-  Value number(const Size& formula, const Sizes& shape) {
-    return ir::iota(builder_, location_, formula, shape);
-  }
-  Value broadcast(Value x, const Sizes& shape) {
-    return ir::view(builder_, location_, x, {}, shape);
-  }
   Value reshape(Value x, const Sizes& shape) { return ir::reshape(builder_, location_, x, shape); }
   Value map(MapKind kind, mlir::ValueRange operands) {
     return ir::map(builder_, location_, kind, operands);
@@ -202,8 +202,8 @@ class BlockLoop {
   std::vector<Cut> cuts_;
   Convolution each_;
   Sizes counts_;
-  /// In the body, for each cut, which of its blocks the pass has.
-  llvm::SmallVector<Value> numbers_;
+  ir::LoopOp loop_;
+  std::map<Size, Value> starts_;
 };
 
 }  // namespace

@@ -13,6 +13,8 @@ namespace {
 constexpr int kThreads = 128;
 /// With fewer elements the GPU is not full, and more threads do better than more work for each.
 constexpr std::int64_t kManyElements = 1 << 18;
+/// With more, one element or pack has enough loads in flight.
+constexpr std::size_t kManyTransfers = 8;
 
 /// Lanes pay only if the results are stored in packs. A store with no stride reports a bad index.
 int choose_lanes(const Kernel& kernel) {
@@ -36,13 +38,15 @@ int choose_lanes(const Kernel& kernel) {
 /// so a second is only for kernels that are known to be large.
 int choose_slots(const Kernel& kernel, int lanes) {
   const std::optional<std::int64_t> count = kernel.element_count();
-  if (count && *count < kManyElements) return 1;
+  if ((count && *count < kManyElements) || transfers(kernel).size() > kManyTransfers) return 1;
   return std::max(affordable_copies(kernel, count && lanes > 1 ? 8 : 4) / lanes, 1);
 }
 
 /// Where packs do not suit a symbolic row, the second loop does all the work.
 int choose_single_slots(const Kernel& kernel) {
-  return kernel.extents.size() > 1 && kernel.size_count > 0 ? affordable_copies(kernel, 2) : 1;
+  const bool may_do_all = kernel.extents.size() > 1 && kernel.size_count > 0;
+  return may_do_all && transfers(kernel).size() <= kManyTransfers ? affordable_copies(kernel, 2)
+                                                                  : 1;
 }
 
 /// A loop over the units from `begin` to `end`, each of which is `lanes` elements.

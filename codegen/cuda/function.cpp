@@ -25,6 +25,18 @@ bool fits_narrow_index(const Kernel& kernel, std::int64_t limit) {
   });
 }
 
+/// The last loop, and before it as many as have a static count that fits 32 bits, innermost first.
+Loops narrow_run(const Kernel& kernel, std::span<const std::size_t> loops) {
+  Loops run{loops.back()};
+  while (run.size() < loops.size()) {
+    run.push_back(loops[loops.size() - 1 - run.size()]);
+    if (count_of(kernel, run).value_or(INT64_MAX) <= INT32_MAX) continue;
+    run.pop_back();
+    break;
+  }
+  return run;
+}
+
 std::string scaled(const std::string& index, const Quantity& stride) {
   return stride.is(1) ? index : fmt::format("{} * {}", index, spell(stride));
 }
@@ -85,10 +97,21 @@ std::vector<std::string> Function::split(const std::string& position, const Loop
   if (loops.empty()) return {};
   std::vector<std::string> statements{fmt::format(
       "{}{} i{} = {};", loops.size() == 1 ? "const " : "", index_type(), loops[0], position)};
-  for (std::size_t i = loops.size(); i-- > 1;) {
-    const Quantity& extent = kernel().extents[loops[i]];
-    statements.push_back(fmt::format("const {0} i{1} = i{2} % {3}; i{2} /= {3};", index_type(),
-                                     loops[i], loops[0], extent.is(0) ? "1" : spell(extent)));
+  const auto peel = [&](std::string_view type, const std::string& name, const std::string& from,
+                        const Quantity& extent) {
+    statements.push_back(fmt::format("{0} {1} = {2} % {3}; {2} /= {3};", type, name, from,
+                                     extent.is(0) ? "1" : spell(extent)));
+  };
+  const std::string whole = fmt::format("i{}", loops[0]);
+  for (std::span rest = std::span(loops).subspan(1); !rest.empty();) {
+    // Static loops share one division in 64 bits, which is several times as slow as one in 32.
+    const Loops run = is_narrow_ ? Loops{rest.back()} : narrow_run(kernel(), rest);
+    const std::string part = run.size() > 1 ? fmt::format("part_of_i{}", run[0]) : whole;
+    if (run.size() > 1) peel("u32", part, whole, {*count_of(kernel(), run)});
+    for (const std::size_t loop : run)
+      peel(fmt::format("const {}", index_type()), fmt::format("i{}", loop), part,
+           kernel().extents[loop]);
+    rest = rest.first(rest.size() - run.size());
   }
   return statements;
 }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include <fmt/core.h>
+#include <jit/pooling.h>
 
 #include "cuda/codegen/lower.h"
 #include "support/support.h"
@@ -32,6 +33,13 @@ std::vector<codegen::NamedKernel> kernels_of_each_form(const Gpu& gpu) {
   add([](Tensor x) { return cumulative_sum(x, 1); }, matrix);
   add([](Tensor x) { return matrix_transpose(x); }, matrix);
   add([](Tensor x, Tensor at) { return scatter_add(x, at, take(x, at, 0), 0); }, matrix, ids);
+  // The most taps that are unrolled in packs.
+  const auto pool = [](Tensor x) {
+    return permute_dims(
+        nn::avg_pool2d(permute_dims(x, {0, 3, 1, 2}), 5, {.stride = 1, .padding = 2}),
+        {0, 2, 3, 1});
+  };
+  add(pool, Spec{float32, {"batch", 56, 56, 64}});
   return kernels;
 }
 
