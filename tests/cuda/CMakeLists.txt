@@ -4,8 +4,8 @@ set(headers <gmock/gmock.h> <filesystem> <functional> <thread> <fmt/core.h>)
 add_executable(cuda_driver_test client.cpp
   driver/borrow_test.cpp driver/capture_test.cpp driver/context_test.cpp driver/device_test.cpp
   driver/matmul_test.cpp driver/replay_test.cpp driver/spelling_test.cpp driver/stream_test.cpp
-  driver/training_test.cpp)
-target_link_libraries(cuda_driver_test PRIVATE test_support fusejit::jit fusejit_cuda_headers)
+  driver/training_test.cpp driver/convolution_test.cpp)
+target_link_libraries(cuda_driver_test PRIVATE test_reference test_support fusejit::jit fusejit_cuda_headers)
 target_precompile_headers(cuda_driver_test PRIVATE ${headers})
 fusejit_test_flags(cuda_driver_test)
 fusejit_test_on_cuda(cuda_driver $<TARGET_FILE:cuda_driver_test>)
@@ -21,7 +21,7 @@ add_executable(cuda_simulated_test client.cpp
   simulated/failure_test.cpp simulated/fixture.cpp simulated/gpus_test.cpp
   simulated/installation_test.cpp simulated/matmul_test.cpp simulated/traffic_test.cpp
   simulated/kernel_traffic_test.cpp simulated/staging_test.cpp simulated/fallback_test.cpp
-  simulated/graph_test.cpp)
+  simulated/graph_test.cpp simulated/window_traffic_test.cpp)
 target_link_libraries(cuda_simulated_test PRIVATE test_support fusejit::jit fusejit_cuda_headers)
 target_compile_definitions(cuda_simulated_test PRIVATE
   FAKE_LIBRARY="$<TARGET_FILE:fake_cuda_library>" COMMAND_LINE="$<TARGET_FILE:fusejit_cli>")

@@ -1,4 +1,5 @@
-fusejit_device_test(numerics SOURCES
+# The reference, and what compares the library with it. Other test programs use it too.
+add_library(test_reference OBJECT
   reference/array.cpp
   reference/bounded.cpp
   reference/contraction.cpp
@@ -11,7 +12,18 @@ fusejit_device_test(numerics SOURCES
   reference/rearrange.cpp
   reference/reduction.cpp
   reference/rules.cpp
+  reference/windows.cpp
 
+  checker.cpp
+  convolution_check.cpp
+  gradient_check.cpp
+  samples.cpp
+  transfer.cpp)
+target_link_libraries(test_reference PRIVATE test_support fusejit::jit)
+target_compile_options(test_reference PRIVATE -O1)
+target_precompile_headers(test_reference PRIVATE <gmock/gmock.h> <filesystem> <functional> <fmt/format.h>)
+
+fusejit_device_test(numerics SOURCES
   graph/contraction_moves.cpp
   graph/creation_moves.cpp
   graph/differentiate.cpp
@@ -28,13 +40,10 @@ fusejit_device_test(numerics SOURCES
   graph/survey.cpp
   graph/verify.cpp
   graph/view_moves.cpp
+  graph/window_moves.cpp
 
-  checker.cpp
   examples.cpp
-  gradient_check.cpp
   op_table.cpp
-  samples.cpp
-  transfer.cpp
 
   aliasing_test.cpp
   cast_test.cpp
@@ -55,6 +64,7 @@ fusejit_device_test(numerics SOURCES
   rewrite_test.cpp
   sum_test.cpp
   ulp_test.cpp)
+target_link_libraries(numerics_test PRIVATE test_reference)
 
 # It reads the library's own list of ops.
 set_source_files_properties(op_table_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/layers/base)

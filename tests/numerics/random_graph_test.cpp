@@ -33,6 +33,7 @@ void expect_verified(const Graph& graph) {
 using RandomGraph = testing::TestWithParam<int>;
 using RandomDenseGraph = testing::TestWithParam<int>;
 using RandomGraphGradient = testing::TestWithParam<int>;
+using RandomImageGraph = testing::TestWithParam<int>;
 
 TEST_P(RandomGraph, FusedUnfusedAndReferenceAgree) {
   expect_verified(random_graph(Style::elementwise, GetParam()));
@@ -46,6 +47,15 @@ TEST_P(RandomGraphGradient, AgreesWithFiniteDifferences) {
   expect_passes(random_graph(Style::differentiable, GetParam()), verify_gradient);
 }
 
+TEST_P(RandomImageGraph, FusedUnfusedAndReferenceAgree) {
+  expect_verified(random_graph(Style::images, GetParam()));
+}
+
+TEST_P(RandomImageGraph, HasAGradientThatAgreesWithFiniteDifferences) {
+  expect_passes(random_graph(Style::differentiable_images, GetParam()), verify_gradient);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomImageGraph, seeds_of(Style::images));
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraph, seeds_of(Style::elementwise));
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomDenseGraph, seeds_of(Style::dense));
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraphGradient, seeds_of(Style::differentiable));

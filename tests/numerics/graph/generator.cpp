@@ -52,6 +52,13 @@ constexpr std::array kViewMoves{
     Move{add_matmul, 1},  Move{add_take, 1},
 };
 
+/// Between these and the dense moves, the compiler chooses how tensors are laid out.
+constexpr std::array kImageMoves{
+    Move{add_convolution, 8},
+    Move{add_pool, 3},
+    Move{add_attention, 1},
+};
+
 /// An odd number of them, so that each meets each of the lengths below.
 constexpr std::array kDenseDTypes{float32, float16, int32, float32, float64, bfloat16,
                                   uint8,   float32, bool_, float32, int64};
@@ -145,13 +152,7 @@ Real smooth_value(Random& random, DType dtype) {
   return is_float(dtype) ? round_to(random.uniform(-2, 2), dtype) : whole_value(random, dtype);
 }
 
-Draft dense_draft(Style style, int seed) {
-  // The reference evaluates a differentiable graph many times over, so that one stays smaller.
-  const bool is_smooth = style == Style::differentiable;
-  const Ints lengths = lengths_for(is_smooth ? seed % 16 : seed);
-  const int growth = is_smooth ? 2 : 24;
-  const std::int64_t limit =
-      std::clamp(size_of(lengths) * growth, kMostElements, kMostLongElements);
+Draft empty_draft(bool is_smooth, int seed, std::int64_t limit) {
   Draft draft{Random(seed), Graph(kCalls, limit), kDenseDTypes[seed % kDenseDTypes.size()]};
   draft.sampler = draft.random.one_in(4) ? moderate_value : whole_value;
   if (is_smooth) {
@@ -161,6 +162,16 @@ Draft dense_draft(Style style, int seed) {
   }
   draft.axes = {draft.pick_sizes({2, 3, 4}), draft.pick_sizes({4, 6, 8, 12, 16}),
                 draft.pick_sizes({2, 3, 5, 7, 13, 17, 33})};
+  return draft;
+}
+
+Draft dense_draft(Style style, int seed) {
+  // The reference evaluates a differentiable graph many times over, so that one stays smaller.
+  const bool is_smooth = style == Style::differentiable;
+  const Ints lengths = lengths_for(is_smooth ? seed % 16 : seed);
+  const int growth = is_smooth ? 2 : 24;
+  Draft draft = empty_draft(
+      is_smooth, seed, std::clamp(size_of(lengths) * growth, kMostElements, kMostLongElements));
   if (lengths.empty()) {
     add_fresh_input(draft, draft.random.pick({1, 2, 2, 2, 3, 3, 4}));
     return draft;
@@ -169,7 +180,8 @@ Draft dense_draft(Style style, int seed) {
   for (const std::int64_t n : lengths) {
     extents.push_back(draft.axes.emplace_back(draft.pick_sizes({n, n - 3, n / 16 * 16})));
   }
-  if (size_of(lengths) * 4 <= limit && !draft.random.one_in(4)) extents.push_back(draft.axes[0]);
+  if (size_of(lengths) * 4 <= draft.graph.most_elements() && !draft.random.one_in(4))
+    extents.push_back(draft.axes[0]);
   draft.random.shuffle(extents);
   draft.add_input(draft.home, extents);
   return draft;
@@ -194,13 +206,43 @@ Graph dense_graph(Style style, int seed) {
   return std::move(draft.graph);
 }
 
+Graph image_graph(Style style, int seed) {
+  Draft draft = empty_draft(style == Style::differentiable_images, seed, kMostElements);
+  const auto side = [&] {
+    Ints sizes(kCalls, draft.random.between(3, 9));
+    if (seed % 3 == 2) sizes.back() = draft.random.between(3, 9);
+    return sizes;
+  };
+  const Ints batch = seed % 3 == 0 ? Ints(kCalls, draft.random.between(1, 3)) : draft.axes[0];
+  draft.add_input(draft.home,
+                  {batch, Ints(kCalls, draft.random.pick({2, 3, 4, 8})), side(), side()});
+  draft.is_chain = true;
+  insist(draft, kImageMoves[seed % kImageMoves.size()].add);
+  for (int round = 0; round < kRounds - 1; ++round) {
+    for (auto between = draft.random.between(0, 2); between > 0; --between)
+      insist(draft, pick_move(draft.random, kDenseMoves).add);
+    // Drawn anew for each attempt, since the last moves may have left nothing that suits it.
+    insist(draft, [](Draft& same) { pick_move(same.random, kImageMoves).add(same); });
+  }
+  insist(draft, pick_move(draft.random, kDenseMoves).add);
+  choose_outputs(draft);
+  draft.graph.passing = draft.random.pick({Passing::plain, Passing::donated, Passing::into});
+  return std::move(draft.graph);
+}
+
+bool is_of_images(Style style) {
+  return style == Style::images || style == Style::differentiable_images;
+}
+
 }  // namespace
 
 Graph random_graph(Style style, int seed) {
+  if (is_of_images(style)) return image_graph(style, seed);
   return style == Style::elementwise ? elementwise_graph(seed) : dense_graph(style, seed);
 }
 
 int seeds_for_coverage(Style style) {
+  if (is_of_images(style)) return kImageMoves.size();
   const auto turns = [](std::size_t count) { return (count + kRounds - 1) / kRounds; };
   return static_cast<int>(
       style != Style::elementwise

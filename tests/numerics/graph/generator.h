@@ -12,6 +12,9 @@ enum class Style {
   dense,
   /// The same ops, on f64 values at which all are smooth.
   differentiable,
+  /// Convolutions, pools and attention, with the dense ops between them.
+  images,
+  differentiable_images,
 };
 
 /// A function of about twenty ops with several outputs, and three calls at different sizes: the

@@ -1,7 +1,11 @@
+#include <algorithm>
+
 #include <fmt/format.h>
+#include <jit/attention.h>
 #include <jit/nn.h>
 
 #include "numerics/graph/moves.h"
+#include "numerics/reference/bounded.h"
 #include "numerics/reference/layers.h"
 
 namespace jit::test {
@@ -90,6 +94,27 @@ void add_loss(Draft& draft) {
                    {logits, labels},
                    [=](const Tensors& x) { return nn::cross_entropy(x[0], x[1], smoothing, axis); },
                    [=](const Arrays& x) { return cross_entropy_of(x[0], x[1], axis, smoothing); },
+                   true});
+}
+
+void add_attention(Draft& draft) {
+  int queries = draft.pick_tensor(3);
+  // The reference does not say where a half type rounds.
+  const DType dtype = working_dtype(draft.dtype(queries));
+  if (dtype != draft.dtype(queries)) queries = draft.graph.add(cast_node(queries, dtype));
+  Extents keys = draft.extents(queries);
+  if (draft.random.one_in(3)) std::ranges::fill(keys.end()[-3], 1);
+  if (draft.random.one_in(2)) keys.end()[-2] = draft.random.pick(draft.axes);
+  Extents values = keys;
+  if (draft.random.one_in(2)) values.back() = draft.random.pick(draft.axes);
+  const bool causal = draft.random.one_in(2);
+  const double scale = draft.random.pick({0.125, 0.3});
+  draft.graph.add({fmt::format("{}attention scaled by {}", causal ? "causal " : "", scale),
+                   {queries, operand_of(draft, dtype, keys), operand_of(draft, dtype, values)},
+                   [=](const Tensors& x) {
+                     return nn::attention(x[0], x[1], x[2], {.causal = causal, .scale = scale});
+                   },
+                   [=](const Arrays& x) { return attended(x[0], x[1], x[2], scale, causal); },
                    true});
 }
 

@@ -69,6 +69,11 @@ void add_activation(Draft& draft);
 void add_softmax(Draft& draft);
 void add_norm(Draft& draft);
 void add_loss(Draft& draft);
+void add_attention(Draft& draft);
+
+// window_moves.cpp
+void add_convolution(Draft& draft);
+void add_pool(Draft& draft);
 
 // creation_moves.cpp
 void add_full(Draft& draft);

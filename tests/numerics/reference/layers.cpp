@@ -39,10 +39,10 @@ Bounded activation(std::string_view name, const Bounded& x) {
   return x * (x.constant(0.5) * (x.constant(1) + odd));
 }
 
-Line softened_line(bool logarithmic, const Reals& values, DType dtype) {
+Line softened_line(bool logarithmic, Line shifted, DType dtype) {
   Real largest = -kInf;
-  for (const Real value : values) largest = std::isnan(value) ? value : std::max(largest, value);
-  Line shifted = exact(values, dtype);
+  for (const Bounded& x : shifted)
+    largest = std::isnan(x.value) ? x.value : std::max(largest, x.value);
   Line powers;
   for (Bounded& x : shifted) {
     x = x - x.constant(largest);
@@ -72,7 +72,7 @@ Expected softened(std::string_view name, const Array& x, int axis) {
   require_floats(x, 1);
   Line results;
   for (const Reals& line : lines_of(x, {axis})) {
-    const Line row = softened_line(name == "log_softmax", line, x.dtype);
+    const Line row = softened_line(name == "log_softmax", exact(line, x.dtype), x.dtype);
     results.insert(results.end(), row.begin(), row.end());
   }
   Ints shape = without(x.shape, {axis});
@@ -116,7 +116,7 @@ Expected cross_entropy_of(const Array& logits, const Array& labels, int axis, Re
 
   Line losses;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Line logs = softened_line(true, rows[i], dtype);
+    const Line logs = softened_line(true, exact(rows[i], dtype), dtype);
     Sum picked(dtype);
     for (std::size_t k = 0; k < logs.size(); ++k) {
       // A class of no weight may be masked by -inf.
@@ -144,6 +144,48 @@ Expected binary_cross_entropy_of(const Array& logits, const Array& targets, Real
     losses[i] = (miss.value == 0 ? miss : miss * magnitude) + log1p(exp(-magnitude));
   }
   return expectation(logits.dtype, {}, {mean_of(losses, logits.dtype)});
+}
+
+Expected attended(const Array& q, const Array& k, const Array& v, Real scale, bool causal) {
+  const DType dtype = q.dtype;
+  Ints shape = q.shape;
+  shape.back() = v.shape.back();
+  const std::int64_t keys = k.shape.end()[-2];
+  if (std::max(size_of(q.shape), size_of(shape)) * keys > 300'000) throw Refused("too many keys");
+  // Whether an infinity that is masked meets its zero depends on the tiles.
+  const auto is_tame = [](Real x) { return std::abs(x) < 1e6; };
+  for (const Array* x : {&q, &k, &v}) {
+    if (!std::ranges::all_of(x->values, is_tame))
+      return expectation(dtype, shape, Line(size_of(shape), {0, dtype, kInf}));
+  }
+
+  Line results;
+  for_each_position(without(shape, {q.rank() - 1}, true), [&](const Ints& query) {
+    const auto element = [&](const Array& x, std::int64_t row, std::int64_t column) {
+      Ints at = query;
+      at.end()[-3] %= x.shape.end()[-3];
+      at.end()[-2] = row;
+      at.back() = column;
+      return Bounded{x.at(at), dtype};
+    };
+    const std::int64_t own = query.end()[-2];
+    Line scores(causal ? std::min(own + 1, keys) : keys);
+    for (std::int64_t key = 0; Bounded& score : scores) {
+      Sum sum(dtype);
+      for (std::int64_t i = 0; i < q.shape.back(); ++i)
+        sum.add(element(q, own, i) * element(k, key, i));
+      score = sum.total() * sum.total().constant(scale);
+      ++key;
+    }
+    const Line weights = softened_line(false, scores, dtype);
+    for (std::int64_t column = 0; column < shape.back(); ++column) {
+      Sum sum(dtype);
+      for (std::int64_t key = 0; const Bounded& weight : weights)
+        sum.add(weight * element(v, key++, column));
+      results.push_back(sum.total());
+    }
+  });
+  return expectation(dtype, shape, results);
 }
 
 }  // namespace jit::test

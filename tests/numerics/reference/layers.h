@@ -22,4 +22,7 @@ Expected normalised(std::string_view name, const Arrays& operands);
 Expected cross_entropy_of(const Array& logits, const Array& labels, int axis, Real smoothing);
 Expected binary_cross_entropy_of(const Array& logits, const Array& targets, Real smoothing);
 
+/// On [..., heads, length, depth], in f32 or f64. `k` and `v` have the heads of `q`, or one.
+Expected attended(const Array& q, const Array& k, const Array& v, Real scale, bool causal);
+
 }  // namespace jit::test
