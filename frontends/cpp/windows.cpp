@@ -99,10 +99,16 @@ void place(Windows& windows, const Sizes& sizes, const nn::Padding& padding, boo
            reach == taps ? "" : ", dilated to " + describe(reach) + ",", describe(sizes),
            padded == sizes ? "" : ", padded to " + describe(padded));
     }
-    window.positions = floor_div(slack, window.stride) + 1;
+    // Each form names `size` once, or a symbolic size would double in length with every layer.
     window.rounds_up = rounds_up;
-    if (rounds_up)
-      window.positions = min(window.positions, ceil_div(window.before + size, window.stride));
+    if (padding.rule.starts_with("same")) {
+      window.positions = ceil_div(size, window.stride);
+    } else if (rounds_up) {
+      const Size unreached = positive_part(window.reach() - window.after - window.stride);
+      window.positions = ceil_div(window.before + size - unreached, window.stride);
+    } else {
+      window.positions = floor_div(slack, window.stride) + 1;
+    }
   }
 }
 
