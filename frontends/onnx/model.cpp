@@ -185,7 +185,12 @@ Model load(const std::string& path, Options options, SourceLine where) {
   return detail::import(path, std::move(options), where, [&] {
     const os::InputFile file(path);
     detail::check_size(file.size());
-    const auto bytes = std::make_unique_for_overwrite<char[]>(file.size());
+    // On huge pages, since faults are half the time of loading otherwise.
+    const std::size_t room = file.size() + 1;
+    const auto unmap = [&](char* start) { os::unmap_memory(start, room); };
+    const std::unique_ptr<char, decltype(unmap)> bytes(static_cast<char*>(os::map_memory(room)),
+                                                       unmap);
+    if (bytes == nullptr) fail("there is no memory for its {} bytes", file.size());
     file.read(0, bytes.get(), file.size());
     return detail::read_model({bytes.get(), file.size()}, detail::folders_of(path));
   });

@@ -34,7 +34,7 @@ def int64(values: Any) -> Any:
     return np.array(values, np.int64)
 
 
-def agrees(proto: Any, *calls: dict[str, Any]) -> Any:
+def agrees(proto: Any, *calls: dict[str, Any], atol: float = 1e-6) -> Any:
     """Asserts that one model gives ONNX Runtime's results for each call, and returns its report."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -44,7 +44,7 @@ def agrees(proto: Any, *calls: dict[str, Any]) -> Any:
     for inputs in calls:
         for got, wanted in zip(run(model, **inputs), session.run(None, inputs), strict=True):
             if wanted.dtype.kind == "f":
-                np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-6, strict=True)
+                np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=atol, strict=True)
             else:
                 np.testing.assert_array_equal(got, wanted, strict=True)
     return model.report()

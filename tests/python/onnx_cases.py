@@ -16,6 +16,7 @@ import fusejit as fj
 import fusejit.onnx
 
 SIZES = [{"n": 4, "m": 6}, {"n": 6, "m": 10}, {"n": 8, "m": 12}]
+IS_SAMPLED = str(fj.default_device()) != "cpu" and "FUSEJIT_TEST_ALL" not in os.environ
 NEWEST = defs.onnx_opset_version()
 
 

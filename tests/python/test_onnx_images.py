@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from onnx_cases import (
+    IS_SAMPLED,
     case,
     check_result,
     error,
@@ -33,8 +34,9 @@ def weights(*shape):
     return f32(np.random.default_rng(1).uniform(-0.5, 0.5, shape))
 
 
-def flat(cases):
-    return [each for opsets in cases for each in opsets]
+def sample(cases):
+    """Compiling for a GPU is slow, so there only FUSEJIT_TEST_ALL runs every case."""
+    return [each for opsets in cases[:: 3 if IS_SAMPLED else 1] for each in opsets]
 
 
 W = weights(4, 4, 3, 2)
@@ -192,7 +194,8 @@ RESIZING = [
 
 
 @pytest.mark.parametrize(
-    ("op", "opset", "inputs", "attributes", "oracle"), flat(CONVOLUTIONS + POOLS + NORMS + RESIZING)
+    ("op", "opset", "inputs", "attributes", "oracle"),
+    sample(CONVOLUTIONS + POOLS + NORMS + RESIZING),
 )
 def test_result(op, opset, inputs, attributes, oracle):
     check_result(op, opset, inputs, attributes, oracle, most_compilations=1)

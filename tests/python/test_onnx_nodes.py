@@ -1,16 +1,15 @@
 """ONNX's own node tests, from the installed package."""
 
-import os
 import re
 
 import onnx
 import onnx_nodes
 import pytest
+from onnx_cases import IS_SAMPLED
 
 import fusejit as fj
 
 DEVICE = str(fj.default_device()).upper()
-IS_SAMPLED = DEVICE != "CPU" and "FUSEJIT_TEST_ALL" not in os.environ
 
 
 def nodes_in(graph):
