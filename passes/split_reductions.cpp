@@ -25,7 +25,7 @@ constexpr std::int64_t kFewestParts = 4;
 constexpr std::int64_t kFewestPartsIfBroadcast = 8;
 // Columns whose result is broadcast back, as in a batch norm, are walked several times by few
 // threads. From this size on they are cut into that many parts, even if these are short.
-constexpr std::int64_t kManyElements = 1 << 15;
+constexpr std::int64_t kManyElements = 1 << 16;
 constexpr std::int64_t kShortestPart = 32;
 // A batch of so many columns each is taken to occupy the CPU.
 constexpr std::int64_t kWideBatchColumns = 256;

@@ -28,9 +28,13 @@ Tensor detail::local_response_norm(const Operand& x, std::int64_t before, std::i
     const DType dtype = real_dtype(in[0].dtype());
     const Tensor wide = in[0].astype(working_dtype(dtype));
     const std::int64_t size = before + 1 + after;
-    const Window window{.taps = size, .before = before, .after = after, .positions = shape[1]};
-    const Tensor neighbours = windows_of(moveaxis(wide, 1, -1), {window}, 0);
-    const Tensor energy = sum(square(moveaxis(neighbours, -2, 1)), -1);
+    Windows windows{{.taps = size, .before = before, .after = after, .positions = shape[1]}};
+    AxisList taps{std::ssize(shape)};
+    for (std::size_t axis = 2; axis < shape.size(); ++axis) {
+      windows.push_back({.taps = 1, .positions = shape[axis]});
+      taps.push_back(taps.back() + 1);
+    }
+    const Tensor energy = sum(square(windows_of(wide, windows, 0)), taps);
     const Tensor base = options.k + options.alpha / static_cast<double>(size) * energy;
     return (wide * inverse_power(base, options.beta)).astype(dtype);
   });

@@ -79,8 +79,12 @@ Tensor resampled(const Tensor& x, int axis, const Size& length, const std::optio
     return sample_between(x, axis, index * (number(size - 1) / number(max(length - 1, 1))));
 
   const Tensor ratio = step ? step->astype(dtype) : number(size) / number(length);
-  if (options.mode == "linear") return sample_between(x, axis, (index + 0.5) * ratio - 0.5);
-  return sample_at(x, axis, (options.mode == "nearest" ? index : index + 0.5) * ratio);
+  if (options.mode == "linear") {
+    // PyTorch leaves an axis alone if a scale is too near 1 to change its size.
+    const Tensor spacing = step ? where(number(size) == number(length), 1, ratio) : ratio;
+    return sample_between(x, axis, (index + 0.5) * spacing - 0.5);
+  }
+  return sample_at(x, axis, floor((index + (options.mode == "nearest" ? 0.0 : 0.5)) * ratio));
 }
 
 }  // namespace

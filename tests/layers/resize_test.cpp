@@ -66,6 +66,7 @@ TEST(Resize, GivesPyTorchsAnswers) {
               ElementsAre(0, 2, 6, 10, 14, 20, 28, 32));
   EXPECT_THAT(floats(nn::resize(x, {.size = {3}, .mode = "linear", .align_corners = true})),
               ElementsAre(0, 12, 32));
+  EXPECT_EQ(floats(nn::resize(x, {.scale = {1.1}, .mode = "linear"})), floats(x));
   EXPECT_THAT(floats(nn::resize(counting({1, 1, 2, 2}), {.size = {1}, .mode = "bilinear"})),
               ElementsAre(1.5));
 }

@@ -61,6 +61,20 @@ TEST(Setup, MakesABatchNormTheEpilogueOfAConvolution) {
   }
 }
 
+// On the CPU only the packed form of the transposed weights is kept, which must serve every size.
+TEST(Setup, ServesAConvolutionDownToOnePixel) {
+  const Model model = [](const Tensor& x, const Tensors& w) {
+    return moveaxis(nn::conv2d(moveaxis(x, -1, 1), w[0]), 1, -1);
+  };
+  const Tensors w = weights_of({{24, 16, 3, 3}});
+  const auto f = capturing(model, w, {.symbolic_axes = {{0, 0}}});
+  const Tensor x = upload(noise(float32, {4, 3, 3, 16}, 0));
+  const Tensor y = trace(model)(x, w);
+  EXPECT_TRUE(is_close(download(f(x)), download(y), 16, 8));
+  EXPECT_TRUE(is_close(download(f(x[Slice{0, 1}])), download(y[Slice{0, 1}]), 16, 8));
+  EXPECT_EQ(count(setup_of(f), "launch copy"), 1);
+}
+
 TEST(Setup, CompilesOneKernelForEqualLayers) {
   const Model model = [](Tensor x, const Tensors& w) {
     for (const Tensor& each : w) x = nn::batch_norm(x, {each, each});
@@ -90,6 +104,14 @@ TEST(Setup, TakesReductionsAndMatmulsAndItsResultsArePacked) {
   EXPECT_TRUE(is_close(download(varying(x[Slice{0, 1}])), download(f(x)[Slice{0, 1}]), 8));
 }
 
+TEST(Setup, TakesSmallTablesThatDeriveFromNothing) {
+  const auto f = trace([](Tensor x) { return x * sin(arange(64).astype(float32)); });
+  const Tensor y = f(ones({256, 64}));
+  EXPECT_TRUE(same(download(y[255]), download(sin(counting({64})))));
+  EXPECT_EQ(f.report().steps.launches, 1);
+  EXPECT_EQ(count(setup_of(f), "  launch "), 1);
+}
+
 TEST(Setup, ReachesIntoLoops) {
   const Model model = [](const Tensor& x, const Tensors& w) {
     const Tensor rates = exp(-w[0]);
@@ -97,8 +119,8 @@ TEST(Setup, ReachesIntoLoops) {
     return scan([&](Tensor state) { return scan(inner, state, 2); }, x, 3);
   };
   const std::string setup = setup_of(checked(model, weights_of({{6}}), {6}));
-  EXPECT_EQ(count(setup, "tanh"), 1);
-  EXPECT_EQ(count(setup, "exp"), 1);
+  EXPECT_EQ(count(setup, "launch tanh"), 1);
+  EXPECT_EQ(count(setup, "launch negative_exp"), 1);
 }
 
 TEST(Setup, KeepsNothingThatIsWrittenOver) {
