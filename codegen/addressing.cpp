@@ -36,6 +36,8 @@ Value Addressing::value_of(const Size::Factor& factor) {
   if (factor.operands.empty()) return value_of(Size(factor));
   const Value first = value_of(factor.operands[0]);
   if (factor.operands.size() == 1) return maximum(first, 0);
+  const std::int64_t divisor = factor.operands[1].constant().value_or(0);
+  if (divisor > 0 && llvm::isPowerOf2_64(divisor)) return first >> llvm::Log2_64(divisor);
   const std::array operands{first, value_of(factor.operands[1])};
   return lower_map(MapKind::floor_divide, operands, int64, lowering_);
 }
@@ -55,7 +57,10 @@ Value Addressing::is_within(Value index, const Size& size) {
 
 Addressing::Place Addressing::place(int buffer, const Size& offset) {
   const auto [affine, rest] = separate(offset);
-  return {nest_.add_access(buffer, affine), rest};
+  Place place{nest_.add_access(buffer, affine), rest};
+  if (const auto& excess = nest_.excess(); excess && excess->concerns(offset))
+    bound(place, excess->index, excess->extent);
+  return place;
 }
 
 void Addressing::require(Place& place, Value condition) {

@@ -32,11 +32,14 @@ llvm::Value* Accumulator::extreme(llvm::Value* so_far, llvm::Value* x) {
   const bool is_maximum = prim_ == Prim::maximum;
   llvm::Type* bits = x->getType()->getWithNewType(ir_.getIntNTy(bit_width(dtype_)));
   const llvm::APInt sign = llvm::APInt::getSignMask(bit_width(dtype_));
-  llvm::Value* wins = is_maximum ? ir_.CreateFCmpOGT(x, so_far) : ir_.CreateFCmpOLT(x, so_far);
-  llvm::Value* picked = ir_.CreateBitCast(ir_.CreateSelect(wins, x, so_far), bits);
   llvm::Value* x_bits = ir_.CreateBitCast(x, bits);
-  picked = is_maximum ? ir_.CreateAnd(picked, ir_.CreateOr(x_bits, ~sign))
-                      : ir_.CreateOr(picked, ir_.CreateAnd(x_bits, sign));
+  llvm::Value* picked = x_bits;
+  if (so_far != identity()) {
+    llvm::Value* wins = is_maximum ? ir_.CreateFCmpOGT(x, so_far) : ir_.CreateFCmpOLT(x, so_far);
+    picked = ir_.CreateBitCast(ir_.CreateSelect(wins, x, so_far), bits);
+    picked = is_maximum ? ir_.CreateAnd(picked, ir_.CreateOr(x_bits, ~sign))
+                        : ir_.CreateOr(picked, ir_.CreateAnd(x_bits, sign));
+  }
   llvm::Value* nan = ir_.CreateSExt(ir_.CreateFCmpUNO(x, x), bits);
   return ir_.CreateBitCast(ir_.CreateOr(picked, nan), x->getType());
 }

@@ -1,14 +1,32 @@
 #include "codegen/cpu/body.h"
 
+#include <llvm/Analysis/VectorUtils.h>
+
 #include "codegen/cpu/dataflow.h"
 
 namespace jit::codegen::cpu {
+namespace {
 
-Body::Body(Frame& frame, std::size_t loop, int lanes)
+/// Far within what an i32 counts, over any lanes.
+constexpr std::int64_t kLongestBoundedStride = 1 << 16;
+
+bool is_true(llvm::Value* condition) {
+  const auto* known = llvm::dyn_cast<llvm::Constant>(condition);
+  return known != nullptr && known->isAllOnesValue();
+}
+
+llvm::Value* unless_true(llvm::Value* condition) {
+  return is_true(condition) ? nullptr : condition;
+}
+
+}  // namespace
+
+Body::Body(Frame& frame, std::size_t loop, int lanes, Bounds bounds)
     : frame_(frame),
       kernel_(frame.kernel),
       ir_(frame.ir),
       loop_(loop),
+      bounds_(bounds),
       scalars_(ir_, frame.machine, 1),
       vectors_(ir_, frame.machine, lanes),
       is_wide_(differs_along(kernel_, loop)),
@@ -20,6 +38,10 @@ void Body::define(int i, llvm::Value* value) {
   values_[i] = value;
   splats_[i] = nullptr;
   bits_[i] = nullptr;
+}
+
+void Body::assume(int i) {
+  define(i, llvm::ConstantInt::getTrue((is_wide_[i] ? vectors_ : scalars_).type(bool_)));
 }
 
 llvm::Value* Body::vector(int i) {
@@ -75,7 +97,7 @@ llvm::Value* Body::bits_of(int i) {
 /// find. As vectors of i64 they would cost more than all the rest. Null for anything else.
 llvm::Value* Body::compute_bits(int i, const Offsets& line, const Strip& strip) {
   const auto [prim, dtype, operands, immediate] = kernel_.body[i];
-  if (dtype != bool_ || lanes() < 8) return nullptr;
+  if (dtype != bool_ || lanes() < 8 || bounds_ != Bounds::as_bits) return nullptr;
   if (prim == Prim::bit_and || prim == Prim::bit_or || prim == Prim::bit_xor) {
     llvm::Value* a = bits_of(operands[0]);
     llvm::Value* b = bits_of(operands[1]);
@@ -89,6 +111,17 @@ llvm::Value* Body::compute_bits(int i, const Offsets& line, const Strip& strip) 
                              kernel_.body[operands[0]].dtype);
 }
 
+/// The same as a vector, from narrow counters. Null for anything else.
+llvm::Value* Body::compute_bound(int i, const Offsets& line, const Strip& strip) {
+  const std::optional<Bound> bound = is_vector(i) ? as_bound(kernel_, i) : std::nullopt;
+  if (!bound || is_vector(bound->limit) || is_vector(bound->shift)) return nullptr;
+  const auto [stride, is_unknown] = kernel_.accesses[bound->access].strides[loop_];
+  if (is_unknown || stride <= 0 || stride > kLongestBoundedStride) return nullptr;
+  llvm::Value* first = offset_of(bound->access, line, strip);
+  if (bound->shift >= 0) first = frame_.add(first, values_[bound->shift]);
+  return vectors_.lanes_below(first, stride, values_[bound->limit]);
+}
+
 llvm::Value* Body::count_of(const Strip& strip) {
   return ir_.CreateSelect(strip.is_whole, frame_.number(lanes()), strip.partial_count);
 }
@@ -98,6 +131,7 @@ llvm::Value* Body::compute(int i, const Offsets& line, const Strip& strip, llvm:
   const auto [prim, dtype, operand_ids, immediate] = instruction;
   Vectors& width = is_wide_[i] ? vectors_ : scalars_;
   if (prim == Prim::load) return load(i, line, strip, count);
+  if (llvm::Value* mask = compute_bound(i, line, strip)) return mask;
   if (prim == Prim::iota) {
     return width.sequence(offset_of(static_cast<int>(immediate), line, strip),
                           frame_.size(kernel_.accesses[immediate].strides[loop_]));
@@ -115,6 +149,7 @@ llvm::Value* Body::compute(int i, const Offsets& line, const Strip& strip, llvm:
     operands.push_back(may_be_scalar && !is_wide_[operand] ? values_[operand] : vector(operand));
     source = kernel_.body[operand].dtype;
   }
+  if (prim == Prim::select && is_true(operands[0])) return operands[1];
   if (prim != Prim::prefix_sum) return width.spell(instruction, source, operands, count);
 
   const DType running = running_dtype(dtype);
@@ -140,7 +175,7 @@ Vectors::Run Body::run_of(const Reference& reference, const Offsets& line, const
           .stride = frame_.size(access.strides[loop_]),
           .count = count,
           .offsets = is_vector(extra) ? values_[extra] : nullptr,
-          .condition = is_vector(condition) ? vector(condition) : nullptr};
+          .condition = is_vector(condition) ? unless_true(vector(condition)) : nullptr};
 }
 
 llvm::Value* Body::scalar_condition(const Reference& reference) {
@@ -196,6 +231,31 @@ void Body::store(bool per_row, const Offsets& line, const Strip& strip, llvm::Va
     return branch(ir_, "store_cached", ir_.CreateNot(streaming),
                   [&](bool cached) { return store_all(frame_.number(lanes()), !cached); });
   });
+}
+
+void Body::store_interleaved(const std::map<int, Values>& steps, const Offsets& line,
+                             const Strip& strip) {
+  const auto count = static_cast<int>(kernel_.extents.back().value);
+  Vectors all(ir_, frame_.machine, count * lanes());
+  const auto interleaved = [&](int i) {
+    return ir_.CreateShuffleVector(llvm::concatenateVectors(ir_, steps.at(i)),
+                                   llvm::createInterleaveMask(lanes(), count));
+  };
+  for (const Kernel::Store& store : kernel_.stores) {
+    if (store.is_per_row) continue;
+    llvm::Value* value = interleaved(store.value);
+    Vectors::Run run{
+        .dtype = kernel_.body[store.value].dtype,
+        .address = frame_.address(store.access, offset_of(store.access, line, strip)),
+        .stride = frame_.number(1),
+        .count = frame_.number(all.lanes()),
+        .condition = store.condition < 0 ? nullptr : unless_true(interleaved(store.condition))};
+    branch(ir_, "store_whole", strip.is_whole, [&](bool whole) {
+      if (!whole) run.count = frame_.multiply(strip.partial_count, frame_.number(count));
+      all.store(run, value, false);
+      return Values();
+    });
+  }
 }
 
 void Body::store_one(const Kernel::Store& store, const Offsets& line, const Strip& strip,

@@ -14,7 +14,11 @@ namespace jit::codegen::cpu {
 /// Only loads and stores differ for a partial strip, so the arithmetic is compiled once.
 class Body {
  public:
-  Body(Frame& frame, std::size_t loop, int lanes);
+  /// How it tests a pad's bounds. Bits let it skip the masks of most strips of a long line, and
+  /// vectors spare it the branches where most strips need them.
+  enum class Bounds : std::uint8_t { as_bits, as_vectors };
+
+  Body(Frame& frame, std::size_t loop, int lanes, Bounds bounds = Bounds::as_bits);
 
   int lanes() const { return vectors_.lanes(); }
   Vectors& vectors() { return vectors_; }
@@ -27,6 +31,9 @@ class Body {
 
   /// Gives an instruction a value that was got in another way.
   void define(int i, llvm::Value* value);
+  /// Makes a condition true.
+  void assume(int i);
+  llvm::Value* scalar(int i) const { return values_[i]; }
   /// A scalar is splatted once, where it was computed.
   llvm::Value* vector(int i);
   /// What a `prefix_sum` adds to, in the dtype of `running_dtype`.
@@ -34,6 +41,10 @@ class Body {
 
   /// Emits the stores for each row, or those for each element.
   void store(bool per_row, const Offsets& line, const Strip& strip, llvm::Value* streaming);
+  /// Emits those for each element, for all steps of the last loop at once. `steps` has, for each of
+  /// their operands, its vector at each step. Together the steps must be contiguous.
+  void store_interleaved(const std::map<int, Values>& steps, const Offsets& line,
+                         const Strip& strip);
 
   /// Asks for what the strip's contiguous loads will read at the next index of `loop`.
   void prefetch(const Offsets& line, const Strip& strip, std::size_t loop);
@@ -58,6 +69,7 @@ class Body {
 
   llvm::Value* bits_of(int i);
   llvm::Value* compute_bits(int i, const Offsets& line, const Strip& strip);
+  llvm::Value* compute_bound(int i, const Offsets& line, const Strip& strip);
   llvm::Value* compute(int i, const Offsets& line, const Strip& strip, llvm::Value* count);
   llvm::Value* load(int i, const Offsets& line, const Strip& strip, llvm::Value* count);
   void store_one(const Kernel::Store& store, const Offsets& line, const Strip& strip,
@@ -67,6 +79,7 @@ class Body {
   const Kernel& kernel_;
   llvm::IRBuilder<>& ir_;
   std::size_t loop_;
+  Bounds bounds_;
   Vectors scalars_;
   Vectors vectors_;
   std::vector<bool> is_wide_;

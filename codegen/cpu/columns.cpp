@@ -25,7 +25,9 @@ namespace {
 constexpr std::int64_t kWidestBand = 4096;
 /// In a band, each step of a block is a stream for the processor's prefetcher to follow.
 constexpr std::int64_t kStreams = 8;
-constexpr std::int64_t kStepsInBlockOfOneStrip = 64;
+constexpr std::int64_t kMostStepsInBlock = 64;
+/// A block of narrow lines is one short run of memory, which needs no prefetcher.
+constexpr std::int64_t kNarrowBlock = 1024;
 
 /// The fewest rows for a thread to take. Narrow bands read memory more slowly, but a few threads
 /// should find work even if there is just one line of rows.
@@ -43,7 +45,7 @@ int lanes_for(const Kernel& kernel, const Machine& machine) {
     return kernel.accesses[store.access].strides[loop].is(1);
   };
   if (kernel.kind == Kernel::Kind::sweep && llvm::none_of(kernel.stores, is_contiguous)) return 1;
-  return choose_lanes(kernel, machine, loop);
+  return lanes_for_one_strip(kernel, machine).value_or(choose_lanes(kernel, machine, loop));
 }
 
 class ColumnEmitter {
@@ -85,20 +87,42 @@ class ColumnEmitter {
                                    (!is_unknown && band_width_ >= 2 * length))) {
       band_width_ /= 2;
     }
-    const auto streams_per_step = llvm::count_if(kernel_.accesses, [&](const Access& access) {
-      return access.buffer >= 0 && !access.strides.back().is(0) && !access.strides[loop_].is(0);
-    });
-    steps_in_block_ = band_width_ == lanes   ? kStepsInBlockOfOneStrip
-                      : streams_per_step > 1 ? kStreams / 2
-                                             : kStreams;
+    lay_out_block(steps_in_block());
 
     const auto* steps = llvm::dyn_cast<llvm::ConstantInt>(frame_.count(inner_));
-    const bool has_many_blocks = steps == nullptr || steps->getSExtValue() > steps_in_block_;
+    const bool has_many_blocks = steps == nullptr || steps->getSExtValue() > steps_in_block();
     for (const int i : carried) {
       totals_[i] = frame_.scratch(band_width_ * bytes);
       if (kernel_.body[i].prim == Prim::reduce)
         accumulators_.try_emplace(i, frame_, kernel_.body[i], lanes, has_many_blocks);
     }
+  }
+
+  std::int64_t steps_in_block() const {
+    const auto is_stream = [&](const Access& access) {
+      return access.buffer >= 0 && !access.strides.back().is(0) && !access.strides[loop_].is(0);
+    };
+    // What each tap of a window reads, the one before has brought into the cache.
+    const auto is_read_again = [&](const Access& access) {
+      return is_stream(access) && kernel_.inner_loops > 1 && loop_ > 0 &&
+             access.strides[loop_ - 1].is(0);
+    };
+    if (band_width_ == body_.lanes() || llvm::any_of(kernel_.accesses, is_read_again))
+      return kMostStepsInBlock;
+    const std::int64_t steps =
+        llvm::count_if(kernel_.accesses, is_stream) > 1 ? kStreams / 2 : kStreams;
+    if (!stored_values(kernel_, false).empty()) return steps;
+    return std::clamp(kNarrowBlock / band_width_, steps, kMostStepsInBlock);
+  }
+
+  /// A block is part of one loop and all of those within it, so that its steps need no divisions.
+  void lay_out_block(std::int64_t steps) {
+    for (cut_loop_ = inner_.end - 1; cut_loop_ > inner_.first; --cut_loop_) {
+      const auto [length, is_unknown] = kernel_.extents[cut_loop_];
+      if (is_unknown || length > steps || length == 0) break;
+      steps /= length;
+    }
+    cut_length_ = steps;
   }
 
   void for_each_strip_of_band(llvm::function_ref<void(const Strip&)> body) {
@@ -117,9 +141,14 @@ class ColumnEmitter {
       const std::vector<int> sums = prefix_sums_in(pass);
       if (!sums.empty() || !pass.reductions.empty())
         for_each_strip_of_band([&](const Strip& strip) { reset(pass.reductions, sums, strip); });
-      const Range all_steps{frame_.number(0), frame_.count(inner_)};
-      for_each_block(frame_, all_steps, steps_in_block_, [&](const Range& steps) {
-        for_each_strip_of_band([&](const Strip& strip) { emit_block(pass, steps, strip); });
+      const Loops around{inner_.first, cut_loop_};
+      loop(ir_, "blocks", {frame_.number(0), frame_.count(around)}, [&](llvm::Value* position) {
+        const Offsets start = frame_.advance(line_, around, position);
+        const Range all_steps{frame_.number(0), frame_.extent(cut_loop_)};
+        for_each_block(frame_, all_steps, cut_length_, [&](const Range& steps) {
+          for_each_strip_of_band(
+              [&](const Strip& strip) { emit_block(pass, start, steps, strip); });
+        });
       });
     }
     const std::vector<int> stored = stored_values(kernel_, true);
@@ -158,7 +187,20 @@ class ColumnEmitter {
     body_.emit_vectors(needed, line_, strip);
   }
 
-  void emit_block(const Schedule::Pass& pass, const Range& steps, const Strip& strip) {
+  /// Runs `steps` of loop `depth`, and all of the loops within it.
+  Values for_each_step(std::size_t depth, const Offsets& start, const Range& steps,
+                       const Values& state,
+                       llvm::function_ref<Values(const Offsets&, Values)> body) {
+    return loop(ir_, "step", steps, state, [&](llvm::Value* step, const Values& carried) {
+      const Offsets offsets = frame_.advance(start, depth, step);
+      if (depth + 1 == inner_.end) return body(offsets, carried);
+      return for_each_step(depth + 1, offsets,
+                           {frame_.number(0), frame_.extent(depth + 1), 1, false}, carried, body);
+    });
+  }
+
+  void emit_block(const Schedule::Pass& pass, const Offsets& start, const Range& steps,
+                  const Strip& strip) {
     Vectors& vectors = body_.vectors();
     const bool is_last = &pass == &schedule_.passes.back();
     std::vector<int> roots = is_last ? stored_values(kernel_, false) : std::vector<int>();
@@ -171,17 +213,17 @@ class ColumnEmitter {
     for (const int i : sums) state.push_back(vectors.load(total_of(i, strip)));
     const auto running = [&](Values& all) { return llvm::drop_begin(all, pass.reductions.size()); };
 
-    state = loop(ir_, "step", steps, state, [&](llvm::Value* step, Values carried) {
-      const Offsets offsets = frame_.advance(line_, inner_, step);
-      for (const auto [i, sum] : llvm::zip(sums, running(carried))) body_.running_sum(i) = sum;
-      body_.emit_scalars(pass.elements, offsets);
-      body_.emit_vectors(pass.elements, offsets, strip);
-      for (auto [i, so_far] : llvm::zip(pass.reductions, carried))
-        so_far = accumulators_.at(i).combine(so_far, body_.vector(kernel_.body[i].operands[0]));
-      for (auto [i, sum] : llvm::zip(sums, running(carried))) sum = body_.running_sum(i);
-      if (is_last) body_.store(false, offsets, strip, ir_.getFalse());
-      return carried;
-    });
+    state =
+        for_each_step(cut_loop_, start, steps, state, [&](const Offsets& offsets, Values carried) {
+          for (const auto [i, sum] : llvm::zip(sums, running(carried))) body_.running_sum(i) = sum;
+          body_.emit_scalars(pass.elements, offsets);
+          body_.emit_vectors(pass.elements, offsets, strip);
+          for (auto [i, so_far] : llvm::zip(pass.reductions, carried))
+            so_far = accumulators_.at(i).combine(so_far, body_.vector(kernel_.body[i].operands[0]));
+          for (auto [i, sum] : llvm::zip(sums, running(carried))) sum = body_.running_sum(i);
+          if (is_last) body_.store(false, offsets, strip, ir_.getFalse());
+          return carried;
+        });
 
     for (const auto [i, block] : llvm::zip(pass.reductions, state)) {
       const Vectors::Run total = total_of(i, strip);
@@ -201,7 +243,9 @@ class ColumnEmitter {
   Lines lines_;
 
   std::int64_t band_width_ = 1;
-  std::int64_t steps_in_block_ = 1;
+  /// A block takes `cut_length_` steps of this loop.
+  std::size_t cut_loop_ = 0;
+  std::int64_t cut_length_ = 1;
   std::map<int, Accumulator> accumulators_;
   std::map<int, llvm::Value*> totals_;
 

@@ -84,7 +84,8 @@ class CpuGenerator final : public Generator {
 
   Lowering lowering(bool fast_math) const override {
     return {.contracts = fast_math && machine_.has_fma,
-            .inline_math = machine_.has_fma ? inline_math : nullptr};
+            .inline_math = machine_.has_fma ? inline_math : nullptr,
+            .splits_unevenly = true};
   }
 
   void plan_matmuls(Plan& plan) const override { cpu::plan_matmuls(plan, registers_); }

@@ -72,6 +72,37 @@ std::optional<int> counter_behind(const Kernel& kernel, int i, std::size_t loop)
   return static_cast<int>(access);
 }
 
+std::optional<Bound> as_bound(const Kernel& kernel, int i) {
+  if (kernel.body[i].prim != Prim::less) return std::nullopt;
+  const auto [compared, limit, unused] = kernel.body[i].operands;
+  const Instruction& cast = kernel.body[compared];
+  if (cast.prim != Prim::convert || cast.dtype != uint64) return std::nullopt;
+  const Instruction& sum = kernel.body[cast.operands[0]];
+  const bool is_shifted = sum.prim == Prim::add;
+  const Instruction& index = is_shifted ? kernel.body[sum.operands[1]] : sum;
+  if (index.prim != Prim::iota) return std::nullopt;
+  return Bound{i, static_cast<int>(index.immediate), is_shifted ? sum.operands[0] : -1, limit};
+}
+
+std::vector<Bound> find_bounds(const Kernel& kernel) {
+  std::vector<Bound> bounds;
+  for (int i = 0; i < std::ssize(kernel.body); ++i) {
+    if (const std::optional<Bound> bound = as_bound(kernel, i)) bounds.push_back(*bound);
+  }
+  return bounds;
+}
+
+std::vector<bool> find_arithmetic(const Kernel& kernel) {
+  std::vector<bool> is_data;
+  std::vector<bool> is_arithmetic;
+  for (const auto& [prim, dtype, operands, immediate] : kernel.body) {
+    is_data.push_back(prim == Prim::load || prim == Prim::reduce ||
+                      std::ranges::any_of(operands, [&](int i) { return i >= 0 && is_data[i]; }));
+    is_arithmetic.push_back(is_data.back() && (prim != Prim::select || is_data[operands[0]]));
+  }
+  return is_arithmetic;
+}
+
 bool is_float_sum(const Instruction& instruction) {
   return instruction.prim == Prim::reduce && is_float(instruction.dtype) &&
          static_cast<Prim>(instruction.immediate) == Prim::add;

@@ -27,6 +27,20 @@ int cost_of(const Kernel& kernel, const std::vector<int>& instructions, std::siz
 /// If the instruction is an iota that counts up by one along `loop`, signed or not, its access.
 std::optional<int> counter_behind(const Kernel& kernel, int i, std::size_t loop);
 
+/// A condition `index + shift < limit` without sign, such as pads have. The index is an iota.
+struct Bound {
+  int condition;
+  int access;
+  int shift;  // or -1
+  int limit;
+};
+
+std::optional<Bound> as_bound(const Kernel& kernel, int i);
+std::vector<Bound> find_bounds(const Kernel& kernel);
+
+/// For each instruction, whether it works on what has been loaded, and not on indices or pads.
+std::vector<bool> find_arithmetic(const Kernel& kernel);
+
 bool is_float_sum(const Instruction& instruction);
 
 }  // namespace jit::codegen::cpu

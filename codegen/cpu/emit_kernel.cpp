@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/emitters.h"
 #include "codegen/cpu/reciprocals.h"
+#include "codegen/cpu/short_rows.h"
 
 namespace jit::codegen::cpu {
 namespace {
@@ -16,9 +17,10 @@ int emit_loops(Frame& frame) {
 }  // namespace
 
 int emit_kernel(const NamedKernel& named, const Machine& machine, llvm::Module& module) {
-  const Kernel kernel = with_reciprocals(named.kernel);
+  const std::optional<ShortRows> rows = as_short_rows(named.kernel, machine);
+  const Kernel kernel = with_reciprocals(rows ? rows->kernel : named.kernel);
   Frame frame(named.name, kernel, machine, module);
-  const int granule = emit_loops(frame);
+  const int granule = rows ? emit_short_rows(frame, *rows) : emit_loops(frame);
   frame.ir.CreateRetVoid();
   return granule;
 }

@@ -38,6 +38,11 @@ Frame::Frame(const std::string& name, const Kernel& kernel, const Machine& machi
   }
 }
 
+void Frame::count_in_units_of(std::int64_t unit) {
+  begin_ = ir.CreateUDiv(begin_, number(unit));
+  end_ = ir.CreateUDiv(end_, number(unit));
+}
+
 llvm::Value* Frame::size(const Quantity& quantity) {
   if (quantity.is_argument) return arguments_[kernel.buffers.size() + quantity.value];
   return number(quantity.value);

@@ -21,8 +21,10 @@ class Frame {
   Frame(const std::string& name, const Kernel& kernel, const Machine& machine,
         llvm::Module& module);
 
-  llvm::Value* begin() const { return function_->getArg(1); }
-  llvm::Value* end() const { return function_->getArg(2); }
+  llvm::Value* begin() const { return begin_; }
+  llvm::Value* end() const { return end_; }
+  /// Divides the range by `unit`, of which the granule must be a multiple.
+  void count_in_units_of(std::int64_t unit);
   /// Whether the caller allows streaming stores.
   llvm::Value* is_streaming() { return ir.CreateIsNotNull(function_->getArg(3)); }
   /// A buffer's address, or the bits of a number.
@@ -58,6 +60,8 @@ class Frame {
 
  private:
   llvm::Function* function_;
+  llvm::Value* begin_ = function_->getArg(1);
+  llvm::Value* end_ = function_->getArg(2);
   Values arguments_;
 };
 

@@ -12,7 +12,8 @@ namespace {
 
 constexpr llvm::Align kUnaligned;
 
-/// Up to this count, LLVM makes a few plain accesses of a vector of odd length. They beat a mask.
+/// Up to this count, LLVM makes a few plain accesses of a vector of odd length. They beat a mask,
+/// as they do for any multiple of four.
 constexpr std::int64_t kLongestOddVector = 15;
 
 /// Where the processor has no fast gather, LLVM writes out each lane.
@@ -32,7 +33,7 @@ std::optional<std::int64_t> plain_length(const Vectors::Run& run, int lanes) {
   if (lanes == 1) return 1;
   const std::optional<std::int64_t> count = constant_of(run.count);
   const bool is_plain = is_contiguous(run) && run.condition == nullptr && count &&
-                        (*count == lanes || *count <= kLongestOddVector);
+                        (*count == lanes || *count <= kLongestOddVector || *count % 4 == 0);
   return is_plain ? count : std::nullopt;
 }
 
@@ -52,6 +53,9 @@ llvm::Value* Vectors::load(const Run& run) {
   llvm::Value* value = nullptr;
   if (run.condition == nullptr) {
     value = load_unconditionally(run);
+  } else if (!llvm::isa<llvm::BitCastInst>(run.condition) &&
+             (can_mask(run) || can_mask_and_shuffle(run))) {
+    value = load_some(run);
   } else {
     // In a pad or a concatenation, most vectors are wanted whole or not at all.
     llvm::Value* bits = bits_of(run);
@@ -84,7 +88,10 @@ llvm::Value* Vectors::load_unconditionally(const Run& run) {
         stored, ir_.CreateGEP(stored->getScalarType(), run.address, offsets), kUnaligned);
   }
   const std::int64_t stride = constant_of(run.stride).value_or(0);
-  if (run.offsets == nullptr && constant_of(run.count) == lanes_ && (stride == -1 || stride == 2))
+  const bool shuffles =
+      stride == -1 ||
+      (stride > 1 && stride <= std::min<std::int64_t>(kLongestShuffledStride, lanes_));
+  if (run.offsets == nullptr && constant_of(run.count) == lanes_ && shuffles)
     return load_by_shuffle(run, stride);
   return load_some(run);
 }
@@ -98,13 +105,37 @@ llvm::Value* Vectors::load_by_shuffle(const Run& run, std::int64_t stride) {
         kUnaligned);
   };
   if (stride == -1) return ir_.CreateVectorReverse(load_at(1 - lanes_));
-  llvm::SmallVector<int, 64> even;
-  for (int lane = 0; lane < lanes_; ++lane) even.push_back(2 * lane + (2 * lane >= lanes_ ? 1 : 0));
-  llvm::Value* low = load_at(0);
-  return ir_.CreateShuffleVector(low, load_at(lanes_ - 1), even);
+  // The last vector steps back, so as to end with the last lane.
+  const auto gap = static_cast<int>(stride - 1);
+  Values parts;
+  for (int part = 0; part <= gap; ++part)
+    parts.push_back(load_at(part * lanes_ - (part == gap ? gap : 0)));
+  llvm::SmallVector<int, 16> picks = llvm::createStrideMask(0, stride, lanes_);
+  for (int& pick : picks) pick += pick >= gap * lanes_ ? gap : 0;
+  return ir_.CreateShuffleVector(llvm::concatenateVectors(ir_, parts), picks);
+}
+
+bool Vectors::can_mask_and_shuffle(const Run& run) const {
+  const std::int64_t stride = constant_of(run.stride).value_or(0);
+  return run.offsets == nullptr && stride > 1 && stride <= kLongestShuffledStride &&
+         itemsize(run.dtype) >= machine_.narrowest_masked;
+}
+
+/// What lies between the lanes is masked off, as it may be beyond the tensor.
+llvm::Value* Vectors::load_by_masked_shuffle(const Run& run) {
+  const auto stride = static_cast<int>(constant_of(run.stride).value());
+  llvm::SmallVector<int, 64> spread(static_cast<std::size_t>(lanes_) * stride, lanes_);
+  for (int lane = 0; lane < lanes_; ++lane) spread[static_cast<std::size_t>(lane) * stride] = lane;
+  llvm::Value* mask =
+      ir_.CreateShuffleVector(mask_of(run), llvm::Constant::getNullValue(type(bool_)), spread);
+  auto* all = llvm::FixedVectorType::get(memory_type(run.dtype)->getScalarType(), spread.size());
+  return ir_.CreateShuffleVector(
+      ir_.CreateMaskedLoad(all, run.address, kUnaligned, mask, llvm::Constant::getNullValue(all)),
+      llvm::createStrideMask(0, stride, lanes_));
 }
 
 llvm::Value* Vectors::load_some(const Run& run) {
+  if (can_mask_and_shuffle(run)) return load_by_masked_shuffle(run);
   llvm::Type* stored = memory_type(run.dtype);
   llvm::Constant* zero = llvm::Constant::getNullValue(stored);
   if (can_mask(run))

@@ -138,6 +138,8 @@ llvm::Value* Vectors::spell(const Instruction& instruction, DType source,
   const auto [prim, dtype, operand_ids, immediate] = instruction;
   if (prim == Prim::divide && !is_float(dtype))
     return divide_integers(operands[0], operands[1], dtype, count);
+  if (dtype == bool_ && prim >= Prim::bit_and && prim <= Prim::bit_xor)
+    return combine_masks(prim, operands[0], operands[1]);
   if (kOperators.contains(prim)) return apply(prim, source, operands[0], operands[1]);
   if (const auto found = kComparisons.find(prim); found != kComparisons.end()) {
     return ir_.CreateCmp(found->second(source), operands[0], operands[1]);

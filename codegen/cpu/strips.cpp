@@ -101,7 +101,7 @@ void Lines::for_each(llvm::function_ref<void(const Line&)> body) const {
                     frame_.add(ir.CreateUDiv(ir.CreateSub(range.end, frame_.number(1)), length),
                                frame_.number(1)),
                     1, false};
-  loop(ir, "line", lines, [&](llvm::Value* line) {
+  const auto emit_line = [&](llvm::Value* line, const Offsets& offsets) {
     llvm::Value* start = frame_.multiply(line, length);
     Range columns = whole;
     if (!are_whole_) {
@@ -109,7 +109,25 @@ void Lines::for_each(llvm::function_ref<void(const Line&)> body) const {
           ir.CreateBinaryIntrinsic(llvm::Intrinsic::smax, ir.CreateSub(range.first, start), zero);
       columns.end = frame_.min(ir.CreateSub(range.end, start), length);
     }
-    body({frame_.advance(frame_.origin(), Loops{0, loop_}, line), start, columns});
+    body({offsets, start, columns});
+  };
+  if (loop_ == 1) {
+    return loop(ir, "line", lines, [&](llvm::Value* line) {
+      emit_line(line, frame_.advance(frame_.origin(), 0, line));
+    });
+  }
+  // Finding a line's place takes divisions, so it is done once for all the lines of a plane.
+  llvm::Value* height = frame_.extent(loop_ - 1);
+  walk(ir, "plane", lines, {}, [&](llvm::Value*& first, const Values& none) {
+    llvm::Value* plane = ir.CreateUDiv(first, height);
+    llvm::Value* top = frame_.multiply(plane, height);
+    llvm::Value* end = frame_.min(frame_.add(top, height), lines.end);
+    const Offsets corner = frame_.advance(frame_.origin(), Loops{0, loop_ - 1}, plane);
+    loop(ir, "line", {first, end, 1, false}, [&](llvm::Value* line) {
+      emit_line(line, frame_.advance(corner, loop_ - 1, ir.CreateSub(line, top)));
+    });
+    first = end;
+    return none;
   });
 }
 

@@ -55,6 +55,21 @@ int choose_lanes(const Kernel& kernel, const Machine& machine, std::size_t loop)
   return lanes;
 }
 
+std::optional<int> lanes_for_one_strip(const Kernel& kernel, const Machine& machine) {
+  const std::size_t loop = kernel.outer_loops() - 1;
+  const auto [length, is_unknown] = kernel.extents[loop];
+  const std::int64_t native = machine.vector_bytes / static_cast<int>(sizeof(float));
+  if (is_unknown || length <= 2 * native || length > 4 * native || length % 4 != 0)
+    return std::nullopt;
+  for (const auto& [each, differs] : llvm::zip(kernel.body, differs_along(kernel, loop))) {
+    const bool is_strided =
+        each.prim == Prim::load && !kernel.accesses[each.immediate].strides[loop].is(1);
+    if (differs && (is_strided || (each.dtype != float32 && each.dtype != bool_)))
+      return std::nullopt;
+  }
+  return static_cast<int>(4 * native);
+}
+
 llvm::Value* streams(Frame& frame, int lanes) {
   const Kernel& kernel = frame.kernel;
   const auto [length, is_unknown] = kernel.extents.back();

@@ -8,6 +8,10 @@ namespace jit::codegen::cpu {
 /// LLVM splits the wide vector into independent chains, which hide each other's latency.
 int choose_lanes(const Kernel& kernel, const Machine& machine, std::size_t loop);
 
+/// The lanes that take a line across rows in one strip, if it is a few registers of floats and its
+/// ragged end needs no mask. That saves more steps than the idle lanes cost.
+std::optional<int> lanes_for_one_strip(const Kernel& kernel, const Machine& machine);
+
 /// A store of every element to its own place.
 inline bool is_plain(const Kernel::Store& store) {
   return !store.is_per_row && store.offset < 0 && store.condition < 0;

@@ -8,6 +8,9 @@
 
 namespace jit::codegen::cpu {
 
+/// Up to this stride, lanes are loaded as whole vectors and then shuffled.
+inline constexpr std::int64_t kLongestShuffledStride = 4;
+
 /// Emits LLVM IR for values of `lanes` elements. With one lane they are scalars, so the same code
 /// serves for what is hoisted out of a loop. Half types are carried as i16, and bools as i1.
 class Vectors {
@@ -40,6 +43,8 @@ class Vectors {
   llvm::Value* first_lanes(llvm::Value* count, DType dtype);
   /// An integer with a bit for each lane: whether `first + lane < bound`, in i64 or u64.
   llvm::Value* bits_below(llvm::Value* first, llvm::Value* bound, DType dtype);
+  /// For each lane, whether `first + lane * stride < bound` in u64. The stride is positive.
+  llvm::Value* lanes_below(llvm::Value* first, std::int64_t stride, llvm::Value* bound);
   /// `first`, `first + stride`, ...
   llvm::Value* sequence(llvm::Value* first, llvm::Value* stride);
 
@@ -81,8 +86,12 @@ class Vectors {
   bool can_mask(const Run& run) const;
   llvm::Value* load_unconditionally(const Run& run);
   llvm::Value* load_by_shuffle(const Run& run, std::int64_t stride);
+  bool can_mask_and_shuffle(const Run& run) const;
+  llvm::Value* load_by_masked_shuffle(const Run& run);
   llvm::Value* load_some(const Run& run);
   void store_some(const Run& run, llvm::Value* value);
+
+  llvm::Value* combine_masks(Prim prim, llvm::Value* a, llvm::Value* b);
 
   llvm::Value* divide_integers(llvm::Value* a, llvm::Value* b, DType dtype, llvm::Value* count);
   llvm::Value* call(const std::string& name, llvm::Type* result,

@@ -1,5 +1,6 @@
 // RUN: jit-opt %s --guard-bounds | FileCheck %s --check-prefix=GUARD
 // RUN: jit-opt %s --fuse | FileCheck %s
+// RUN: jit-opt %s --pack-broadcasts --fuse | FileCheck %s --check-prefix=PACK
 
 // Each step moves one end of an index, whichever its sign.
 // GUARD-LABEL: "both_ends"
@@ -30,4 +31,16 @@ jit.graph "overlapping" version 4 (%x: f32[99]) {
   %1 = jit.view %0[d0 + d1] : f32[99] -> f32[80, 20]
   %2 = jit.reduce maximum %1 [1] : f32[80, 20]
   jit.yield %2 : f32[80]
+}
+
+// PACK-LABEL: "weights_of_channels_last"
+// PACK-NEXT: jit.kernel f32[3, 32] because ["a broadcast would read it across its grain many times"]
+// PACK-NEXT: jit.read %arg1[d1, d0]
+// PACK: jit.read %0[d2, d1] : f32[3, 32]
+jit.graph "weights_of_channels_last" version 4 (%x: f32[514, 32], %w: f32[32, 3]) {
+  %0 = jit.view %x[d0 + d1, d2] : f32[514, 32] -> f32[512, 3, 32]
+  %1 = jit.view %w[d2, d1] : f32[32, 3] -> f32[512, 3, 32]
+  %2 = jit.map multiply %0, %1 : f32[512, 3, 32]
+  %3 = jit.reduce add %2 [1] : f32[512, 3, 32]
+  jit.yield %3 : f32[512, 32]
 }
