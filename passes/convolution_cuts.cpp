@@ -1,5 +1,5 @@
-// Any of these sizes may be symbolic. Each is then spelled as one factor that mentions its divisor
-// once, since they nest from axis to axis and are multiplied with each other.
+// Any of these sizes may be symbolic. They are multiplied with each other in every index, so each
+// is spelled as one short factor, and none depends on how another axis is cut.
 
 #include "passes/convolution_cuts.h"
 
@@ -33,18 +33,22 @@ Overlap overlap_of(const Convolution& conv, const Axis& axis) {
   return {first, positive_part(ceil_div(axis.before, axis.stride) - first)};
 }
 
+/// What the blocks share out.
+Size strides_in(const Convolution& conv, const Axis& axis) {
+  return conv.gives == Convolution::input ? ceil_div(axis.size, axis.stride) : axis.positions;
+}
+
 /// Makes `axis` that of one block, with about `room` positions.
 Cut cut_axis(const Convolution& conv, Axis& axis, const Size& room) {
   const Overlap overlap = overlap_of(conv, axis);
-  const bool is_on_input = conv.gives == Convolution::input;
-  const Size whole = is_on_input ? parts_of(axis.size, axis.stride) : axis.positions;
+  const Size whole = strides_in(conv, axis);
   const Size count = parts_of(whole, max(room - overlap.halo, overlap.least_length()));
   const Size length = parts_of(whole, count);
   const Size step = length * axis.stride;
 
   Size start = 0;
   axis.positions = length + overlap.halo;
-  if (is_on_input) {
+  if (conv.gives == Convolution::input) {
     axis.size = step;
     axis.before = axis.before - overlap.first * axis.stride;
   } else {
@@ -76,11 +80,13 @@ Blocks cut_into_blocks(const Convolution& conv, std::int64_t elements) {
   for (std::size_t i = axes.size(); i-- > 0;) {
     Size own = room;
     for (const Size& outer : std::span(least).first(i)) own = floor_div(own, outer);
-    if (axes[i].positions != 1 && (own - axes[i].positions).constant().value_or(-1) < 0) {
+    Size most = axes[i].positions;
+    if (most != 1 && (own - most).constant().value_or(-1) < 0) {
+      most = strides_in(conv, axes[i]) + overlap_of(conv, axes[i]).halo;
       blocks.cuts.insert(blocks.cuts.begin(), cut_axis(conv, axes[i], own));
       blocks.cuts.front().axis = i;
     }
-    room = floor_div(room, max(axes[i].positions, 1));
+    room = floor_div(room, max(most, 1));
   }
   blocks.each.images = axes[0].positions;
   blocks.each.axes.assign(axes.begin() + 1, axes.end());

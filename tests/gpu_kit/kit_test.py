@@ -107,7 +107,8 @@ class SimulatedRun(unittest.TestCase):
 
     def test_runs_every_test_program(self) -> None:
         programs = {Path(program).name for program in PROGRAMS if program.endswith("_test")}
-        self.assertLessEqual({"api_test", "numerics_test", "cuda_driver_test"}, programs)
+        expected = {"api_test", "numerics_test", "layers_test", "cuda_driver_test"}
+        self.assertLessEqual(expected, programs)
         self.assertEqual(set(self.report["tests"]), programs | {"training_test without graphs"})
         for summary in self.report["tests"].values():
             self.assertGreater(summary["passed"], 0)

@@ -46,6 +46,7 @@ TEST(Convolution, OfEachSpecialKind) {
       {{2, 4, 5, 6}, {12, 1, 2, 3}, {{kPadded, kPlain}, 4}, true, true},   // with a multiplier
       {{2, 2, 9}, {14, 1, 3}, {{kHalving}, 2}},                            // with a large one
       {{2, 5, 3, 4}, {5, 1, 3, 3}, {{kHalving, kPadded}, 5, true}, true},  // transposed
+      {{2, 2, 9}, {2, 1, 2}, {{{.stride = 2}}, 2, true}},  // a lone term, which is never -0
       {{2, 3, 8, 8}, {5, 3, 4, 4}, {{{.stride = 4}, {.stride = 4}}}},      // patches of an image
       {{3, 4, 3, 3}, {5, 4, 3, 3}, {{kPlain, kPlain}}, true},              // one position
       {{1, 2, 2}, {3, 2, 2}, {{{.stride = 9, .before = 4, .after = 9}}}},  // nothing but padding

@@ -56,8 +56,8 @@ Expected in_order(const Expected& expected, const AxisList& order) {
 }
 
 template <class Traced>
-void expect_call(const Traced& function, const Convolutions& convs, const Trial& trial) {
-  Random random(convs.size());
+void expect_call(const Traced& function, const Convolutions& convs, const Trial& trial,
+                 Random& random) {
   std::vector<Tensors> images;
   std::vector<Tensors> parameters;
   std::vector<std::array<Expected, 3>> expected;
@@ -75,9 +75,10 @@ void expect_call(const Traced& function, const Convolutions& convs, const Trial&
   const std::vector<Tensors> results = function(images, parameters);
   for (std::size_t i = 0; i < convs.size(); ++i) {
     for (std::size_t k = 0; const char* what : {"the result", "x's gradient", "w's gradient"}) {
-      EXPECT_TRUE(agrees(download(results[i][k]), expected[i][k]))
-          << what << " of " << text_of(convs[i]);
-      ++k;
+      Array actual = download(results[i][k]);
+      // A gradient that has a single term may keep the sign of its zero.
+      if (k > 0) std::ranges::replace(actual.values, -Real{0}, Real{0});
+      EXPECT_TRUE(agrees(actual, expected[i][k++])) << what << " of " << text_of(convs[i]);
     }
   }
 }
@@ -175,13 +176,15 @@ Arrays operands_of(const Convolution& conv, Random& random, DType dtype, Sampler
 
 std::string expect_convolutions(const Convolutions& convs, const Trial& trial) {
   const auto function = traced(convs, trial.options);
-  expect_call(function, convs, trial);
+  Random random(1);
+  expect_call(function, convs, trial, random);
   return function.dump(Stage::plan);
 }
 
 std::int64_t expect_in_turn(const Convolutions& convs, const Trial& trial) {
   const auto function = traced({convs[0]}, trial.options);
-  for (const Convolution& conv : convs) expect_call(function, {conv}, trial);
+  Random random(1);
+  for (const Convolution& conv : convs) expect_call(function, {conv}, trial, random);
   return function.report().compilations;
 }
 

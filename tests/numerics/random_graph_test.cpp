@@ -55,7 +55,10 @@ TEST_P(RandomImageGraph, HasAGradientThatAgreesWithFiniteDifferences) {
   expect_passes(random_graph(Style::differentiable_images, GetParam()), verify_gradient);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomImageGraph, seeds_of(Style::images));
+// On a GPU each convolution is several kernels to compile.
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomImageGraph,
+                         simulated() && !exhaustive() ? testing::Range(0, 1)
+                                                      : seeds_of(Style::images));
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraph, seeds_of(Style::elementwise));
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomDenseGraph, seeds_of(Style::dense));
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraphGradient, seeds_of(Style::differentiable));

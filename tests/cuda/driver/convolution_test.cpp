@@ -67,6 +67,7 @@ TEST(ConvolutionBlocks, FollowSymbolicSizes) {
   std::vector<Convolution> convs;
   for (const Ints& x : {Ints{2, 2, 3, 3}, {7, 2, 6, 2}, {0, 2, 5, 5}, {2, 2, 19, 5}, {2, 2, 3, 61}})
     convs.push_back({x, {3, 2, 3, 2}, {{kHalving, kPadded}}, true});
+  convs.resize(convs.size() + 4, convs[1]);  // until the loops are replayed as a graph
   EXPECT_EQ(expect_in_turn(convs), 2);
 }
 
