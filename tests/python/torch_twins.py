@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+torch.set_num_threads(1)  # its idle threads spin, and other tests share the cores
+
 
 def batch_norm(x, scale, bias, running, **options):
     return functional.batch_norm(x, *map(torch.tensor, running), scale, bias, **options)
