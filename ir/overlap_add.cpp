@@ -125,7 +125,7 @@ class Adjoint {
       const std::int64_t a = positions.step / unit;
       const std::int64_t b = taps.step / unit;
       const Size count = ceil_div(taps.length, a);
-      const Size overlap = (count - 1) * b;
+      const Size overlap = positive_part(count - 1) * b;
       // A sum that reaches the end of the target needs no pad, which would keep it from fusing.
       walk.reaches_end = walk.runs.size() == 1 && unit == 1;
       const Size results = walk.reaches_end ? positive_part(ceil_div(size - walk.start, a))

@@ -8,10 +8,11 @@ namespace {
 // With fewer, the copy does not repay its launch.
 constexpr std::int64_t kFewestRepeats = 4;
 constexpr std::int64_t kFewestReads = 1 << 15;
+constexpr std::int64_t kFewestReadsOnGpu = 1 << 19;
 constexpr std::int64_t kShortestLine = 8;
 
 /// The axis of the source that the view's last one walks, if others lie inside it in memory.
-std::optional<std::int64_t> axis_to_move_last(ir::ViewOp op) {
+std::optional<std::int64_t> axis_to_move_last(ir::ViewOp op, std::int64_t fewest_reads) {
   const Sizes& from = ir::shape_of(op.getSource());
   const Sizes& to = ir::shape_of(op);
   if (!ir::is_broadcast(op) || !ir::is_dense(op.getSource()) ||
@@ -25,7 +26,7 @@ std::optional<std::int64_t> axis_to_move_last(ir::ViewOp op) {
   // A copy that is larger than what the view takes could cost more than it saves.
   const bool takes_all = product(to) == repeats * product(from) && axis < std::ssize(from);
   if (!takes_all || dense_strides(from)[axis] == 1 ||
-      product(to).constant().value_or(kFewestReads) < kFewestReads ||
+      product(to).constant().value_or(fewest_reads) < fewest_reads ||
       repeats.constant().value_or(kFewestRepeats) < kFewestRepeats) {
     return std::nullopt;
   }
@@ -34,12 +35,13 @@ std::optional<std::int64_t> axis_to_move_last(ir::ViewOp op) {
 
 }  // namespace
 
-void pack_broadcasts(mlir::Block& body, const Options& /*options*/) {
+void pack_broadcasts(mlir::Block& body, const Options& options) {
   llvm::DenseMap<std::pair<mlir::Value, std::int64_t>, mlir::Value> copies;
   for (ir::ViewOp op : llvm::to_vector(body.getOps<ir::ViewOp>())) {
     // A matmul reads any strides, and packs its operands by itself.
     if (!llvm::all_of(op->getUsers(), llvm::IsaPred<ir::MapOp>)) continue;
-    const std::optional<std::int64_t> axis = axis_to_move_last(op);
+    const std::optional<std::int64_t> axis =
+        axis_to_move_last(op, options.for_gpu ? kFewestReadsOnGpu : kFewestReads);
     if (!axis) continue;
     const auto moved_last = [&](Sizes sizes) {
       std::rotate(sizes.begin() + *axis, sizes.begin() + *axis + 1, sizes.end());

@@ -16,7 +16,7 @@ class WindowTraffic : public Simulated {
   /// In the layer and the gradient by its input. The
   /// weights are captured, so the first call has laid them out.
   void expect_only_packs(Layer layer, const Shape& weights) const {
-    const Tensor x = counting({2, 9, 10, 32});
+    const Tensor x = counting({2, 30, 31, 32});
     const Tensor w = counting(weights);
     const auto around = [&](const Tensor& images) {
       return permute_dims(layer(permute_dims(images, {0, 3, 1, 2}), w), {0, 2, 3, 1});

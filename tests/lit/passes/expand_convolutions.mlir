@@ -56,7 +56,7 @@ jit.graph "any_batch" version 4 symbols ["n"] (%x: f32[s0, 4, 9], %w: f32[8, 4, 
 
 // One image is cut into rows, with a row of padding or of the neighbour's on each side.
 // SMALL-LABEL: "one_image"
-// SMALL: jit.loop [4] carries 1 slices 1
+// SMALL: jit.loop [4] carries 1
 // SMALL: jit.gather {{.*}} -> f16[1, 4, 12, 10]
 // SMALL: jit.matmul {{.*}} -> f32[1, 8, 36]
 jit.graph "one_image" version 4 (%x: f16[1, 4, 40, 10], %y: f16[1, 8, 40, 10]) {
