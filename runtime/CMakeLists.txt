@@ -7,6 +7,7 @@ fusejit_layer(runtime
           cpu/matmul/blocking.cpp cpu/matmul/matmul.cpp cpu/matmul/packed.cpp
           cpu/matmul/blocks.cpp cpu/matmul/patches.cpp cpu/matmul/spread.cpp
           cpu/matmul/band_layout.cpp cpu/matmul/band_product.cpp cpu/matmul/bands.cpp
+          cpu/matmul/zero_columns.cpp
           cpu/matmul/routines.cpp cpu/matmul/task.cpp
           profiling/cpu_peaks.cpp
   USES fusejit_os fusejit_plan ${XXHASH_LIBRARY})

@@ -75,6 +75,24 @@ Tensor masked(const Tensor& scores, const Tensor& mask) {
                                : scores + mask.astype(scores.dtype());
 }
 
+/// Whether the key is not after the query.
+Tensor is_past(const Sizes& shape) {
+  const int keys = static_cast<int>(shape.size()) - 1;
+  const auto fits = [](const Size& size) {
+    return size.constant().value_or(INT64_MAX) < INT32_MAX;
+  };
+  // Twice as many fit a vector.
+  const DType dtype = fits(shape[keys - 1]) && fits(shape[keys]) ? int32 : int64;
+  return iota(Size::index(keys), shape).astype(dtype) <=
+         iota(Size::index(keys - 1), shape).astype(dtype);
+}
+
+/// With the same bits whether or not the depth is symbolic.
+Tensor default_scale(const Size& depth, DType dtype) {
+  if (const auto known = depth.constant()) return 1 / std::sqrt(std::max<double>(*known, 1));
+  return (1 / sqrt(maximum(Tensor(dim_of(depth, op_line())).astype(float64), 1))).astype(dtype);
+}
+
 /// The operands are q, k and v, and then the mask and the key if the options have them.
 Tensor attend(Operands in, const nn::AttentionOptions& options) {
   check_operands(in);
@@ -82,16 +100,11 @@ Tensor attend(Operands in, const nn::AttentionOptions& options) {
   const DType dtype = real_dtype(common_dtype(in.first(3)));
   const DType wide = working_dtype(dtype);
 
-  const Tensor q = in[0].astype(wide);
-  Tensor scores = grouped_matmul(q, matrix_transpose(in[1].astype(wide)));
-  const Tensor depth = maximum(Tensor(q.shape()[-1]).astype(wide), 1);
-  scores = broadcast_to(options.scale ? scores * *options.scale : scores * (1 / sqrt(depth)),
-                        dims_of(shape));
+  const Tensor products = grouped_matmul(in[0].astype(wide), matrix_transpose(in[1].astype(wide)));
+  const Tensor scale = options.scale ? *options.scale : default_scale(shape_of(in[0]).back(), wide);
+  Tensor scores = broadcast_to(products * scale, dims_of(shape));
   if (options.mask) scores = masked(scores, in[3]);
-  if (options.causal) {
-    const int keys = static_cast<int>(shape.size()) - 1;
-    scores = where(iota(Size::index(keys - 1) - Size::index(keys), shape) >= 0, scores, -INFINITY);
-  }
+  if (options.causal) scores = where(is_past(shape), scores, -INFINITY);
   Tensor weights = options.mask ? masked_softmax(scores) : nn::softmax(scores);
   if (options.dropout > 0) weights = nn::dropout(weights, options.dropout, in.back());
   return grouped_matmul(weights, in[2].astype(wide)).astype(dtype);

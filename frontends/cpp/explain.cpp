@@ -37,7 +37,8 @@ Positions launch_positions(ir::GraphOp graph) {
   return positions;
 }
 
-const Plan::Launch& own_part(const Plan::Launch& launch, ir::KernelOp kernel) {
+const Plan::Launch& launch_or_stage(const Plan& plan, int position, ir::KernelOp kernel) {
+  const Plan::Launch& launch = plan.launches[position];
   return launch.stages.empty() ? launch : launch.stages[stage_of(kernel)];
 }
 
@@ -165,7 +166,7 @@ class Explainer {
   void describe(ir::KernelOp kernel) {
     const int position = positions_.at(kernel);
     const Plan::Launch& whole = plan_.launches[position];
-    const Plan::Launch& launch = own_part(whole, kernel);
+    const Plan::Launch& launch = launch_or_stage(plan_, position, kernel);
     const bool is_stage = !whole.stages.empty();
     if (is_stage && stage_of(kernel) == 0) {
       text_ +=
@@ -245,7 +246,7 @@ std::string draw(const ir::Graph& graph, const Plan& plan) {
   const Positions positions = launch_positions(graph.op());
   return ir::to_dot(graph.op(), [&](ir::KernelOp kernel) -> std::string {
     if (!positions.contains(kernel)) return "empty";
-    const Plan::Launch& launch = own_part(plan.launches[positions.at(kernel)], kernel);
+    const Plan::Launch& launch = launch_or_stage(plan, positions.at(kernel), kernel);
     return fmt::format("{}. {}\n{}, {}\n{}", positions.at(kernel) + 1, name_of(plan, launch),
                        launch.kind, with_names(geometry(kernel, launch), kernel), lines_of(kernel));
   });

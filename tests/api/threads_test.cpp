@@ -52,6 +52,21 @@ TEST(Threads, TheirCountChangesNoBit) {
   EXPECT_TRUE(results[0] == results[1] && results[0] == results[2]);
 }
 
+TEST(Threads, ShareTheBandsOfOneHeadAndChangeNoBit) {
+  const auto loss = [](const Tensor& x) {
+    return sum(sin(matmul(nn::softmax(matmul(x, matrix_transpose(x))), x)));
+  };
+  const auto f = trace([&](Tensor x) { return grad(loss)(x); });
+  const Tensor x = sin(counting({333, 5}).to(Device::cpu()));
+  std::vector<std::vector<float>> results;
+  for (const int threads : {1, 7, 2}) {
+    configure({.threads = threads});
+    results.push_back(floats(f(x)));
+  }
+  EXPECT_TRUE(results[0] == results[1] && results[0] == results[2]);
+  EXPECT_EQ(f.report().steps.kernels.front().kind, "banded");
+}
+
 TEST(Threads, TheCallersFloatModeChangesNoBitAndIsKept) {
   const auto f = trace([](Tensor x) { return x * 0.5; });
   const Tensor tiny = full({large()}, 0x1p-140);

@@ -157,6 +157,17 @@ TEST_F(Bands, TheBitsDoNotDependOnTheThreads) {
   }
 }
 
+TEST_F(Bands, SkipHiddenKeysOnlyWhereNoBitChanges) {
+  const Spelling causal = [](const Tensors& x) {
+    return nn::attention(x[0], x[1], x[2], {.causal = true});
+  };
+  Arrays inputs = inputs_of(2, 330, 400);
+  expect_as_unfused(backward(causal), inputs, 64);
+  inputs[2].values.back() = INFINITY;  // no query sees it, but zero times it is NaN
+  const Array result = run(forward(causal), inputs)[0];
+  EXPECT_EQ(std::ranges::count_if(result.values, [](Real x) { return std::isnan(x); }), 330);
+}
+
 TEST_F(Bands, ScoresThatAreNeededWholeAreStoredAndExplained) {
   const Body averaged = [](const Tensors& x) {
     return Tensors{plain(x), mean(nn::softmax(scores_of(x)), 1)};

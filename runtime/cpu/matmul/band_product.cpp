@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/cpu/matmul/zero_columns.h"
+
 namespace jit::runtime::cpu {
 namespace {
 
@@ -79,8 +81,8 @@ void BandProduct::multiply_rows(std::int64_t batch, Span rows) {
   const bool is_staged =
       is_half(matmul_.dtype) ||
       (edge_tile_ != nullptr && edge_tile_->columns > matmul_.n % routines_.panel);
-  multiply(is_staged ? sums_ : c, a, b, rows.size(), matmul_.k, false);
-  packed_from_ = b.data;
+  if (b.data != b_.source.data) pack_b(b, matmul_.k);
+  multiply(is_staged ? sums_ : c, a, rows.size(), columns_needed(a, rows.size(), matmul_.k), false);
   if (is_staged) store(c, rows.size());
 }
 
@@ -102,8 +104,12 @@ bool BandProduct::multiply_one_row(Source a, Source b) const {
 }
 
 void BandProduct::add_rows(std::int64_t batch, Span rows) {
-  multiply(sums_, matrix(matmul_.a, batch, 0, rows.begin), matrix(matmul_.b, batch, rows.begin, 0),
-           matmul_.m, rows.size(), std::exchange(has_sums_, true));
+  const Source a = matrix(matmul_.a, batch, 0, rows.begin);
+  pack_b(matrix(matmul_.b, batch, rows.begin, 0), rows.size());
+  const std::int64_t m = columns_needed(a.transposed(), rows.size(), matmul_.m);
+  const bool adds = std::exchange(has_sums_, true);
+  if (!adds) std::memset(sums_.data + m * sums_.row_stride, 0, (matmul_.m - m) * sums_.row_stride);
+  multiply(sums_, a, m, rows.size(), adds);
   if (rows.end == matmul_.k && !is_part_) store_sums(batch);
 }
 
@@ -123,31 +129,48 @@ void BandProduct::store_sums(std::int64_t batch) {
   has_sums_ = false;
 }
 
-void BandProduct::multiply(Sums c, Source a, Source b, std::int64_t m, std::int64_t k, bool adds) {
+std::int64_t BandProduct::columns_needed(Source band, std::int64_t rows, std::int64_t columns) {
+  const std::int64_t used = columns_in_use(band, matmul_.dtype, rows, columns);
+  if (used == columns) return columns;
+  if (!b_.is_finite) b_.is_finite = is_known_finite(b_.source, matmul_.dtype, b_.rows, matmul_.n);
+  return *b_.is_finite ? used : columns;
+}
+
+std::byte* BandProduct::block_of_b(std::int64_t row) const {
   const std::int64_t panels = routines_.whole_panels(routines_.padded(matmul_.n));
-  std::byte* block = packed_b_;
+  return packed_b_ + row / kBandDepth * panels * routines_.panel_stride(kBandDepth);
+}
+
+void BandProduct::pack_b(Source b, std::int64_t k) {
+  b_ = {b, k};
+  for (std::int64_t first = 0; first < k; first += kBandDepth) {
+    routines_.pack_panels(block_of_b(first), b.from(first, 0), std::min(k - first, kBandDepth),
+                          matmul_.n);
+  }
+}
+
+void BandProduct::multiply(Sums c, Source a, std::int64_t m, std::int64_t k, bool adds) const {
   for (std::int64_t first = 0; first < k; first += kBandDepth) {
     const std::int64_t depth = std::min(k - first, kBandDepth);
-    if (b.data != packed_from_) routines_.pack_panels(block, b.from(first, 0), depth, matmul_.n);
     Source left = a.from(0, first);
     if (is_half(matmul_.dtype)) left = routines_.pack_rows(packed_a_, left, m, depth);
-    run_tiles(c, left, {block, routines_.panel_bytes, routines_.panel_stride(depth)}, m, depth,
-              adds || first > 0);
-    block += panels * routines_.panel_stride(depth);
+    const Panels b{block_of_b(first), routines_.panel_bytes,
+                   routines_.panel_stride(std::min(b_.rows - first, kBandDepth))};
+    run_tiles(c, left, b, m, depth, adds || first > 0);
   }
 }
 
 void BandProduct::run_tiles(Sums c, Source a, Panels b, std::int64_t m, std::int64_t k,
                             bool adds) const {
-  const Lookahead none;
   const auto run = [&](const Tile& tile, std::int64_t first_panel, std::int64_t count) {
     for (std::int64_t row = 0; row < m; row += tile.rows) {
       const std::int64_t rows = std::min(tile.rows, m - row);
       const std::byte* strip = a.from(row, 0).data;
+      const Lookahead next{a.from(row + rows < m ? row + rows : row, 0).trickle(rows)};
       tile.run(c.data + row * c.row_stride + first_panel * routines_.panel_bytes, c.row_stride,
                strip, a.row_stride, a.column_stride, b.data + first_panel * b.panel_stride,
                b.row_stride, b.panel_stride, rows, k, count, adds ? 1 : 0,
-               row + rows < m ? a.from(row + rows, 0).data : strip, &none);
+               &next);
     }
   };
   const std::int64_t panels = routines_.whole_panels(matmul_.n);

@@ -30,6 +30,13 @@ class BandProduct {
     std::int64_t row_stride;
   };
 
+  struct PackedB {
+    Source source{};
+    std::int64_t rows = 0;
+    /// Found out when it first matters.
+    std::optional<bool> is_finite{};
+  };
+
   std::byte* address(int buffer, std::int64_t offset, std::span<const std::int64_t> strides,
                      std::int64_t batch) const;
   Source matrix(const Matmul<std::int64_t>::Operand& x, std::int64_t batch, std::int64_t row,
@@ -40,7 +47,12 @@ class BandProduct {
   void multiply_rows(std::int64_t batch, Span rows);
   bool multiply_one_row(Source a, Source b) const;
   void add_rows(std::int64_t batch, Span rows);
-  void multiply(Sums c, Source a, Source b, std::int64_t m, std::int64_t k, bool adds);
+  std::int64_t columns_needed(Source band, std::int64_t rows, std::int64_t columns);
+
+  std::byte* block_of_b(std::int64_t row) const;
+  void pack_b(Source b, std::int64_t k);
+  /// By the first `k` rows of what has been packed.
+  void multiply(Sums c, Source a, std::int64_t m, std::int64_t k, bool adds) const;
   void run_tiles(Sums c, Source a, Panels b, std::int64_t m, std::int64_t k, bool adds) const;
 
   const Matmul<std::int64_t>& matmul_;
@@ -55,7 +67,7 @@ class BandProduct {
   /// For the columns after the last whole panel.
   const Tile* edge_tile_ = nullptr;
 
-  const std::byte* packed_from_ = nullptr;
+  PackedB b_;
   bool has_sums_ = false;
 };
 
