@@ -58,7 +58,14 @@ Order order_of_view(ir::ViewOp op, const Order& of_source) {
   Order order;
   for (const std::int64_t axis : of_source) {
     for (const std::int64_t own : ir::indices_in({op.getIndices()[axis]})) {
-      if (!llvm::is_contained(order, own)) order.push_back(own);
+      // Axes that share a window stay together, as its adjoint goes on to merge them.
+      for (const Size& index : op.getIndices()) {
+        const Order together = ir::indices_in({index});
+        if (!llvm::is_contained(together, own)) continue;
+        for (const std::int64_t each : together) {
+          if (!llvm::is_contained(order, each)) order.push_back(each);
+        }
+      }
     }
   }
   const std::ptrdiff_t innermost = order.empty() ? 0 : 1;
@@ -66,6 +73,10 @@ Order order_of_view(ir::ViewOp op, const Order& of_source) {
     if (!llvm::is_contained(order, axis)) order.insert(order.end() - innermost, axis);
   }
   return order;
+}
+
+bool has_windows(ir::ViewOp op) {
+  return llvm::any_of(op.getIndices(), [](auto& i) { return ir::indices_in({i}).size() > 1; });
 }
 
 /// What becomes of values, through the ops that keep a layout.
@@ -86,7 +97,7 @@ struct Fates {
   /// A window, or the user's own transpose.
   static bool likes_channels_last(ir::ViewOp op) {
     const Sizes& indices = op.getIndices();
-    return llvm::any_of(indices, [](const Size& i) { return ir::indices_in({i}).size() > 1; }) ||
+    return has_windows(op) ||
            (indices.size() > 2 &&
             indices[1] == Size::index(static_cast<int>(ir::shape_of(op).size()) - 1));
   }
@@ -109,6 +120,11 @@ class Chooser {
           .Case([&](ir::ViewOp view) { note(view, order_of_view(view, *order)); })
           .Case<ir::MapOp, ir::PadOp, ir::ReduceOp, ir::ReshapeOp>(
               [&](auto known) { lay_out(known, Order(*order)); });
+    } else if (auto view = llvm::dyn_cast<ir::ViewOp>(op)) {
+      // The user's own data may have its channels last.
+      const bool is_data = !ir::is_broadcast(view) || ir::indices_in(view.getIndices()).size() > 2;
+      if (is_data && fates_.meets_window.contains(view) && has_channels_last(view))
+        note(view, order_of_view(view, plain_order(view.getIndices().size())));
     }
   }
 
@@ -258,7 +274,8 @@ class Chooser {
 }  // namespace
 
 void choose_layouts(mlir::Block& body, const Options& options) {
-  if (body.getOps<ir::ConvOp>().empty()) return;
+  if (body.getOps<ir::ConvOp>().empty() && llvm::none_of(body.getOps<ir::ViewOp>(), has_windows))
+    return;
   Chooser chooser(body, options.for_gpu);
   for (mlir::Operation& op : body) chooser.visit(&op);
   for (const Pass pass :

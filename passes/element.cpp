@@ -2,6 +2,7 @@
 
 #include "ir/index_map.h"
 #include "ir/matrix_layout.h"
+#include "passes/pack_broadcasts.h"
 
 namespace jit::passes {
 namespace {
@@ -70,6 +71,21 @@ Element matrix(mlir::Value operand, const Sizes& loops, std::size_t rows, std::s
 
 Element in_memory(mlir::Value tensor) { return Element::of(tensor, {}, Use::in_memory); }
 
+/// The farthest tensor behind an operand that has the same elements in the same order.
+Element dense_alias(mlir::Value operand) {
+  const Sizes& loops = ir::shape_of(operand);
+  Element farthest = Element::own(operand);
+  const mlir::Value end = farthest.behind_views(loops).tensor;
+  for (Element next = farthest; next.tensor != end;) {
+    next = next.behind_view(loops).value();
+    if (ir::is_dense(next.tensor) && product(ir::shape_of(next.tensor)) == product(loops) &&
+        next.offset() == ir::position_in(loops)) {
+      farthest = next;
+    }
+  }
+  return {farthest.tensor, Element::own(farthest.tensor).at, Use::in_memory};
+}
+
 }  // namespace
 
 std::vector<std::int64_t> Nest::outer() const {
@@ -112,6 +128,7 @@ std::optional<Element> Element::behind_view(const Sizes& loops) const {
 Element Element::behind_views(const Sizes& loops) const {
   Element element = *this;
   while (const std::optional<Element> next = element.behind_view(loops)) {
+    if (element.tensor.getDefiningOp()->hasAttr(kPacked)) break;
     int factors = 0;
     for (const Size& index : next->indices()) factors += count_index_factors(index);
     if (factors > kMaxIndexFactors) break;
@@ -154,6 +171,8 @@ llvm::SmallVector<Element, 3> operands_of(const Element& element, const Nest& ne
     operands[0] = source_of_reduction(reduce, element, nest);
   } else if (llvm::isa<ir::GatherOp, ir::ScatterOp>(op)) {
     operands[0] = in_memory(op->getOperand(0));
+  } else if (auto conv = llvm::dyn_cast<ir::ConvOp>(op)) {
+    operands = {dense_alias(conv.getA()), dense_alias(conv.getB())};
   } else if (auto matmul = llvm::dyn_cast<ir::MatmulOp>(op)) {
     const Sizes loops = loops_of(matmul);
     const std::size_t m = loops.size() - 3;

@@ -35,7 +35,10 @@ AxisList last_axes(std::size_t count) {
 Tensor times_taps(const Tensor& x, const Tensor& w) {
   Sizes shape = shape_of(w);
   shape.insert(shape.begin() + 1, shape.size() - 1, 1);
-  return x * reshape(widened(w), dims_of(shape));
+  const Tensor taps = reshape(widened(w), dims_of(shape));
+  // Broadcast in two steps, the gradient sums each image first, while it is in the cache.
+  shape.insert(shape.begin(), shape_of(x)[0]);
+  return x * broadcast_to(taps, dims_of(shape));
 }
 
 Tensor depthwise(const Tensor& x, const Tensor& w, const Convolution& conv,
@@ -61,13 +64,14 @@ Tensor depthwise_transposed(const Tensor& y, const Tensor& w, const Convolution&
   }
   const Tensor terms = times_taps(reshape(widened(y), dims_of(spread)), squeeze(w, 1));
   Trace& trace = *Trace::current();
-  const Traced sums = trace.lift(view_gradient(whole, indices, terms).astype(y.dtype()));
+  // A sum is never -0, even of one term.
+  const Traced sums = trace.lift((view_gradient(whole, indices, terms) + 0).astype(y.dtype()));
   return Access::make(
       trace.pad(sums, trace.constant({y.dtype(), 0}, conv.shape(Convolution::input)), before));
 }
 
 /// `image` is the convolution's input or its output, and the result is the other.
-Tensor convolve(Convolution conv, const Tensor& image, const Tensor& w, const Sizes& sizes,
+Tensor convolve(Convolution conv, Tensor image, Tensor w, const Sizes& sizes,
                 const Windows& windows) {
   conv.images = shape_of(image)[0];
   for (std::size_t axis = 0; const Window& window : windows) {
@@ -75,6 +79,13 @@ Tensor convolve(Convolution conv, const Tensor& image, const Tensor& w, const Si
                          window.dilation, window.before});
   }
   const bool is_forward = conv.gives == Convolution::output;
+  // Sizes that a guard holds equal may still be spelled differently, as after a concatenation.
+  const auto conform = [&](Tensor& x, Convolution::Part part) {
+    const Sizes shape = conv.shape(part);
+    if (shape_of(x) != shape) x = view(x, identity_map(shape.size()), shape, op_line());
+  };
+  conform(image, is_forward ? Convolution::input : Convolution::output);
+  conform(w, Convolution::weights);
   if (conv.groups > 1 && conv.input_channels == 1 &&
       *conv.output_channels.constant() <= (is_forward ? kMostDepthwiseOutputs : 1)) {
     return (is_forward ? depthwise : depthwise_transposed)(image, w, conv, windows);
@@ -101,6 +112,9 @@ Convolution in_groups(Convolution::Part gives, const Tensor& x, const Tensor& w,
     }
     conv.output_channels = weights[0].value() / groups;
     conv.input_channels = weights[1].value();
+    // Nor is a depthwise window, whose kernel is several times faster for knowing it.
+    for (std::size_t axis = 2; conv.input_channels == 1 && axis < weights.size(); ++axis)
+      std::ignore = weights[axis].value();
   }
   const Size wanted = is_forward ? shape_of(w)[1] * groups : shape_of(w)[0];
   if (!assumptions().require_equal(shape_of(x)[1], wanted, op_line())) {
