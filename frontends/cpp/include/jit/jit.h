@@ -2,8 +2,11 @@
 
 // The whole public interface of fusejit.
 
+#include <jit/attention.h>
 #include <jit/axes.h>
+#include <jit/batch_norm.h>
 #include <jit/checkpoint.h>
+#include <jit/convolution.h>
 #include <jit/creation.h>
 #include <jit/data.h>
 #include <jit/device.h>
@@ -20,11 +23,13 @@
 #include <jit/onnx.h>
 #include <jit/optim.h>
 #include <jit/options.h>
+#include <jit/pooling.h>
 #include <jit/profiler.h>
 #include <jit/program.h>
 #include <jit/random.h>
 #include <jit/reduction.h>
 #include <jit/report.h>
+#include <jit/resize.h>
 #include <jit/scan.h>
 #include <jit/settings.h>
 #include <jit/shape.h>
@@ -33,3 +38,4 @@
 #include <jit/trace.h>
 #include <jit/tree.h>
 #include <jit/tree_map.h>
+#include <jit/window.h>
