@@ -54,8 +54,13 @@ class Run:
         if options.device and options.device not in self.machines:
             raise SystemExit("there is no real GPU; `fusejit doctor` says what is missing")
 
+    def trees(self) -> tuple[Json, Json]:
+        """What a measurement goes into. Another run may have added to the file meanwhile."""
+        self.results = load(self.options.output / RESULTS)
+        return self.results, self.touched
+
     def store(self, device: str, kind: str, name: str, record: Json) -> None:
-        for tree in (self.results, self.touched):
+        for tree in self.trees():
             machine = branch(tree, "machines", self.machines[device])
             machine["device"] = device
             (merge_workload if kind == "workloads" else update)(branch(machine, kind, name), record)
@@ -95,7 +100,7 @@ class Run:
     def cuda(self, name: str) -> None:
         with prepared(name, "cuda") as setup:
             counts = count_cuda(setup)
-        for tree in (self.results, self.touched):
+        for tree in self.trees():
             branch(tree, "cuda_counts")[name] = counts
 
     def tasks(self) -> list[tuple[str, str]]:

@@ -7,11 +7,13 @@ import re
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
 from . import ROOT
 
+LIBC = ctypes.CDLL(None)
 PR_SET_PDEATHSIG = 1
 
 
@@ -21,7 +23,7 @@ class SideError(Exception):
 
 def die_with_parent() -> None:
     """A paused worker would not notice that its pipe has closed."""
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    LIBC.prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
 
 class Worker:
@@ -36,7 +38,6 @@ class Worker:
             env=os.environ | variables,
             preexec_fn=die_with_parent,
         )
-        self._folder = Path(f"/proc/{self._process.pid}")
         self._greeting: dict[str, str] | None = None
 
     def __enter__(self) -> "Worker":
@@ -77,12 +78,14 @@ class Worker:
         return self.receive()
 
     def peak_mb(self) -> float:
-        [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", (self._folder / "status").read_text())
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", status)
         return int(kilobytes) * 1024 / 1e6
 
     def cpu_ms(self) -> float:
-        threads = self._folder.glob("task/*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
+        clock = ctypes.c_int()
+        LIBC.clock_getcpuclockid(self._process.pid, ctypes.byref(clock))
+        return 1e3 * time.clock_gettime(clock.value)
 
     def _read(self) -> Any:
         assert self._process.stdout is not None

@@ -112,7 +112,7 @@ def keep_fastest_variants(field: Field, *, with_memory: bool) -> None:
 
 
 def compare_steps(record: Json, entrants: list[Entrant], key: str, rounds: int) -> None:
-    take_turns(entrants, rounds)
+    branch(record, "busy_cores")[key] = figure([take_turns(entrants, rounds)])
     for entrant in entrants:
         branch(record, "sides", entrant.side).update({key: entrant.step_ms()})
         for other in entrants:

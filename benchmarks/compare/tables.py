@@ -13,6 +13,8 @@ from .targets import break_even_steps, count_verdicts, ratio, sharing_verdicts, 
 TARGETS = ["launches", "call, µs", "speed, C++", "speed, Python", "speed, aged", "over unfused"]
 TARGETS += ["share of the floor", "memory"]
 START_TARGETS = ["cold, C++", "cold, Python", "warm, C++", "warm, Python"]
+# Beyond this, a side's threads often share a core, and those that spin lose most.
+MOST_BUSY_CORES = 0.15
 
 
 def leaves(tree: Json, key: str) -> Iterator[Any]:
@@ -48,13 +50,19 @@ def by_side(record: Json, cell: Callable[[str, Json], str]) -> Row:
     return {title: cell(side, sides.get(side, {})) for side, title in TITLES.items()}
 
 
+def disturbance(record: Json, key: str) -> Row:
+    cores = get(record, "busy_cores", key, "median") or 0
+    return {"Disturbed": f"others used {cores:.1f} cores" if cores > MOST_BUSY_CORES else ""}
+
+
 def step_cells(_: str, record: Json) -> Row:
     def cell(side: str, figures: Json) -> str:
         text = "**failed**" if "failure" in figures else with_spread(figures.get("step_ms"))
         return text.split()[0] if text and side == "floor" else text
 
     shares = [ratio(record, ours, "floor") for ours in OURS]
-    return by_side(record, cell) | {"Of the floor": percent(next(filter(None, shares), None))}
+    share = percent(next(filter(None, shares), None))
+    return by_side(record, cell) | {"Of the floor": share} | disturbance(record, "step_ms")
 
 
 def aged_cells(_: str, record: Json) -> Row:
@@ -66,7 +74,11 @@ def aged_cells(_: str, record: Json) -> Row:
         return with_spread(figures.get("aged_step_ms")) + young
 
     share = ratio(record, "fusejit", "floor", "aged_step_ms")
-    return by_side(record, cell) | {"Of the floor": percent(share)}
+    return (
+        by_side(record, cell)
+        | {"Of the floor": percent(share)}
+        | disturbance(record, "aged_step_ms")
+    )
 
 
 def start_cells(_: str, record: Json) -> Row:

@@ -1,10 +1,12 @@
 """Timing workers in short turns, so that a machine whose speed drifts treats them alike."""
 
 import math
+import os
 import random
 import statistics
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from .process import Worker
 from .results import Figure, figure
@@ -50,13 +52,22 @@ class Entrant:
         return figure([statistics.median(its) / statistics.median(own) for own, its in pairs])
 
 
-def take_turns(entrants: list[Entrant], rounds: int, seconds: float = SECONDS) -> None:
+def others_seconds(entrants: list[Entrant]) -> float:
+    """The processor time of all other processes, from some fixed start."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    ours = time.process_time() + sum(entrant.worker.cpu_ms() for entrant in entrants) / 1e3
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK") - ours
+
+
+def take_turns(entrants: list[Entrant], rounds: int) -> float:
+    """Returns how many cores other processes kept busy meanwhile."""
     shuffler = random.Random(0)
-    deadline = time.monotonic() + seconds
+    start, others = time.monotonic(), others_seconds(entrants)
     for entrant in entrants:
         entrant.rounds = []
     for done in range(rounds):
-        if done >= LEAST_ROUNDS and time.monotonic() > deadline:
+        if done >= LEAST_ROUNDS and time.monotonic() > start + SECONDS:
             break
         for entrant in shuffler.sample(entrants, len(entrants)):
             entrant.take_turn()
+    return max(others_seconds(entrants) - others, 0) / (time.monotonic() - start)
