@@ -24,7 +24,6 @@ config.substitutions.append(("%npy", f"{sys.executable} {here}/tools/npy.py"))
 config.substitutions.append(("%digits", f"{sys.executable} {here}/tools/digits.py"))
 config.substitutions.append(("%root", str(here.parent.parent)))
 config.substitutions.append(("%device", device))
-config.available_features.add(device)
 if "nvtx_tool" in lit_config.params:
     config.available_features.add("nvtx")
     config.substitutions.append(("%nvtx_tool", lit_config.params["nvtx_tool"]))
