@@ -106,7 +106,8 @@ std::string name_of(ir::KernelOp op) {
       data;  // all but the arithmetic on indices, which is seldom the user's
   for (mlir::Operation& each : op.getBody()->without_terminator()) {
     const auto is_data = [&](mlir::Value operand) { return data.contains(operand); };
-    if (!llvm::isa<ir::ReadOp, ir::ProductOp>(each) && llvm::none_of(each.getOperands(), is_data))
+    if (!llvm::isa<ir::ReadOp, ir::ProductOp, ir::ConvOp>(each) &&
+        llvm::none_of(each.getOperands(), is_data))
       continue;
     data.insert(each.getResult(0));
     const std::string_view word = word_for(each);

@@ -96,7 +96,7 @@ void FixedValues::add(mlir::Operation& op) {
     if (found == captured_bytes_.end()) return;
     bytes = may_concatenate ? checked_add(bytes, found->second) : std::max(bytes, found->second);
   }
-  if (!is_repeatable(&op) || ir::band_of(&op)) return;
+  if (!is_repeatable(&op)) return;
   for (const Value result : op.getResults())
     captured_bytes_[result] = std::min(bytes, bytes_of(result).value());
 }

@@ -18,6 +18,7 @@ void insert_copies(mlir::Block& body, const Options& options) {
       return !loop.isInvariant(operand.getOperandNumber()) && is_input &&
              (!ir::is_dense(value) || ir::input_of(value).value().number);
     }
+    if (llvm::isa<ir::ConvOp>(user)) return !ir::is_dense(value);
     if (llvm::isa<ir::MatmulOp>(user)) return options.for_gpu && !ir::known_strides(value);
     return llvm::isa<ir::ScatterOp>(user) && operand.getOperandNumber() == 0 &&
            (is_input || !value.hasOneUse());

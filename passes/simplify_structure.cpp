@@ -27,6 +27,9 @@ class Simplifier {
         .Case([&](ir::ReduceOp op) { return reduce(op); })
         .Case([&](ir::GatherOp op) { return gather(op); })
         .Case([&](ir::MatmulOp op) { return is_empty(op.getA()) ? zero() : Value(); })
+        .Case([&](ir::ConvOp op) {
+          return is_empty(op.getA()) || is_empty(op.getB()) ? zero() : Value();
+        })
         .Case([&](ir::ScatterOp op) { return is_empty(op.getUpdates()) ? op.getBase() : Value(); })
         .Default(Value());
   }

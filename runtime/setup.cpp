@@ -55,6 +55,7 @@ void free_packed_sources(const Plan& plan, std::span<Array> constants) {
   const int count = plan.setup[0].output_count;
   for (int buffer = plan.input_count - count; Array& derived : constants.last(count)) {
     if (is_read[buffer++]) continue;
+    // Binding still checks its shape and device, so it keeps those, on one byte.
     derived.storage = Array::allocate(backend_for(derived.device()), bool_, {}).storage;
     derived.data = derived.storage->address();
   }

@@ -140,6 +140,9 @@ llvm::Value* Vectors::spell(const Instruction& instruction, DType source,
     return divide_integers(operands[0], operands[1], dtype, count);
   if (dtype == bool_ && prim >= Prim::bit_and && prim <= Prim::bit_xor)
     return combine_masks(prim, operands[0], operands[1]);
+  // LLVM takes a lane that it knows to be 0 / 0 for a zero, and then drops a mask that clears it.
+  if (prim == Prim::divide && lanes_ > 1)
+    return ir_.CreateArithmeticFence(apply(prim, dtype, operands[0], operands[1]), type(dtype));
   if (kOperators.contains(prim)) return apply(prim, source, operands[0], operands[1]);
   if (const auto found = kComparisons.find(prim); found != kComparisons.end()) {
     return ir_.CreateCmp(found->second(source), operands[0], operands[1]);

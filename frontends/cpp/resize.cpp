@@ -30,7 +30,7 @@ List one_each(std::string_view name, List given, std::size_t rank) {
 
 Size scaled(const Size& size, double scale) {
   if (!(scale > 0 && scale < kLargestSize))
-    fail("scale must be positive and finite, got {}", scale);
+    fail("scale must be above 0 and below {}, got {}", kLargestSize, scale);
   const double numerator = scale * kScaleDenominator;
   if (numerator == std::floor(numerator))
     return floor_div(size * static_cast<std::int64_t>(numerator), kScaleDenominator);

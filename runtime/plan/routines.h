@@ -15,24 +15,30 @@ constexpr DType sum_dtype(DType dtype) { return is_half(dtype) ? float32 : dtype
 
 inline constexpr std::int64_t kCacheLine = 64;
 
-/// Memory that is needed next, for a row of tiles to fetch while it multiplies: each tile takes the
-/// next `bytes` of each row. It is never read, so it may lie anywhere.
+/// Memory that is needed next, for a row of tiles to fetch. It is never read, so it may lie
+/// anywhere.
 struct Lookahead {
-  const std::byte* data = nullptr;
-  std::int64_t row_stride = 0;
-  std::int64_t rows = 0;
-  std::int64_t bytes = 0;
+  struct Lines {
+    const std::byte* data = nullptr;
+    std::int64_t stride = 0;
+    std::int64_t count = 0;
+    std::int64_t bytes = 0;
+  };
+
+  /// Each of the first tiles walks along one line as it multiplies, by `bytes` for each k.
+  Lines trickle{};
+  /// Before it starts, each tile takes the next `bytes` of all these. That holds it up.
+  Lines burst{};
 };
 
 /// Sets or adds to `count` tiles of c, side by side, `a[rows, k] * b[k, :]`. All are sums. `rows`
 /// may be fewer than the tile has. Each panel of b is contiguous across, and the next one is
-/// `b_panel_stride` further on; `b_step` is positive. Each of the first tiles fetches one row of
-/// `next_a` as it goes.
+/// `b_panel_stride` further on; `b_step` is positive.
 using TileRoutine = void (*)(std::byte* c, std::int64_t c_stride, const std::byte* a,
                              std::int64_t a_stride, std::int64_t a_step, const std::byte* b,
                              std::int64_t b_step, std::int64_t b_panel_stride, std::int64_t rows,
                              std::int64_t k, std::int64_t count, std::int64_t adds,
-                             const std::byte* next_a, const Lookahead* next);
+                             const Lookahead* next);
 
 /// Adds `a[k] * b[k, count]` to c. Those two are contiguous sums, and b is lines of elements. For a
 /// `dot` routine the lines are its columns, and for an `axpy` routine its rows.

@@ -142,7 +142,7 @@ TEST(Resize, NamesWhatIsWrong) {
   EXPECT_THAT(error({.size = {2}, .scale = {2}}), HasSubstr("got both"));
   EXPECT_THAT(error({.size = {1, 2, 3}}), HasSubstr("one for each of 2 spatial axes, got 3"));
   EXPECT_THAT(error({.scale = {0.25}}), HasSubstr("cannot make the sizes [0, 1] from [3, 4]"));
-  EXPECT_THAT(error({.scale = {NAN}}), HasSubstr("scale must be positive and finite, got nan"));
+  EXPECT_THAT(error({.scale = {NAN}}), testing::ContainsRegex("scale must be above 0 .* got nan"));
   EXPECT_THAT(error({.size = {2}, .mode = "cubic"}), HasSubstr("got \"cubic\""));
   EXPECT_THAT(error({.size = {2}, .mode = "trilinear"}), HasSubstr("needs 3 spatial axes, got 2"));
   EXPECT_THAT(error({.size = {2}, .align_corners = true}),

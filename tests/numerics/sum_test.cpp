@@ -135,6 +135,16 @@ TEST(Sums, HaveTheSameBitsInEveryRunAndForAnyNumberOfThreads) {
   }
 }
 
+TEST(Sums, OfQuotientsIgnoreIdleLanes) {
+  for (const DType dtype : {float32, float64}) {
+    for (const std::int64_t n : {3, 6, 7, 9, 12, 15}) {
+      const auto f = trace([](const Tensor& a, const Tensor& b) { return sum(a / b, 1); });
+      const Tensor sums = f(ones({2, n}, dtype), ones({n}, dtype)).astype(float64);
+      EXPECT_EQ(sums.to_vector<double>(), std::vector<double>(2, n)) << n;
+    }
+  }
+}
+
 TEST(Sums, MissNoElementAtAnyLength) {
   const auto pair = [](bool is_running, int axis) {
     return Pair{

@@ -113,6 +113,13 @@ def test_attention_drops_by_its_key():
     assert (first == again).all() and (first != other).any()
 
 
+def test_attention_takes_a_scale_from_a_symbolic_depth():
+    f = fj.trace(lambda q: nn.attention(q, q, q, scale=q.shape[-1] ** -0.5))
+    for depth in (4, 5):
+        q = np.linspace(-1, 1, 3 * depth, dtype=np.float32).reshape(1, 1, 3, depth)
+        np.testing.assert_allclose(f(q).numpy(), nn.attention(q, q, q).numpy(), atol=1e-6)
+
+
 def test_sizes_stay_symbolic(in_torch):
     @fj.trace(symbolic_axes={"x": {0: "batch", 2: "height", 3: "width"}})
     def there_and_back(x, w):

@@ -7,25 +7,33 @@
 
 namespace jit::codegen::cpu {
 
-void RoutineBuilder::look_ahead(llvm::Value* lookahead, llvm::Value* tile) {
-  const auto word = [&](std::size_t offset) { return load(int64, 1, at(lookahead, offset)); };
-  llvm::Value* data = ir_.CreateLoad(ir_.getPtrTy(), at(lookahead, offsetof(Lookahead, data)));
-  llvm::Value* row_stride = word(offsetof(Lookahead, row_stride));
-  llvm::Value* rows = word(offsetof(Lookahead, rows));
-  llvm::Value* bytes = word(offsetof(Lookahead, bytes));
+std::pair<llvm::Value*, llvm::Value*> RoutineBuilder::look_ahead(llvm::Value* lookahead,
+                                                                 llvm::Value* tile) {
+  using Lines = Lookahead::Lines;
+  const auto lines_at = [&](std::size_t lines) {
+    const auto word = [&](std::size_t field) {
+      return load(int64, 1, at(lookahead, lines + field));
+    };
+    llvm::Value* data =
+        ir_.CreateLoad(ir_.getPtrTy(), at(lookahead, lines + offsetof(Lines, data)));
+    return std::tuple(data, word(offsetof(Lines, stride)), word(offsetof(Lines, count)),
+                      word(offsetof(Lines, bytes)));
+  };
+  const auto [data, stride, count, bytes] = lines_at(offsetof(Lookahead, burst));
   loop(ir_, "ahead", {number(0), bytes, kCacheLine}, [&](llvm::Value* byte) {
     llvm::Value* first = ir_.CreatePtrAdd(at(data, tile, bytes), byte);
-    loop(ir_, "row", up_to(rows),
-         [&](llvm::Value* row) { prefetch(at(first, row, row_stride), true); });
+    loop(ir_, "row", up_to(count),
+         [&](llvm::Value* row) { prefetch(at(first, row, stride), true); });
   });
+  const auto [first, apart, lines, step] = lines_at(offsetof(Lookahead, trickle));
+  return {at(first, min(tile, ir_.CreateSub(lines, number(1))), apart), step};
 }
 
 /// Elements of a are broadcast from wherever they lie, so a seldom needs packing.
 void RoutineBuilder::emit_tile() {
   const auto [c, c_stride, a, a_stride, a_step, b, b_step, b_panel_stride, rows, k, count, adds,
-              next_a, next] =
-      parameters("*c", "c_stride", "*a", "a_stride", "a_step", "*b", "b_step", "b_panel_stride",
-                 "rows", "k", "count", "adds", "*next_a", "*next");
+              next] = parameters("*c", "c_stride", "*a", "a_stride", "a_step", "*b", "b_step",
+                                 "b_panel_stride", "rows", "k", "count", "adds", "*next");
   // The last vector of a narrow tile may be short.
   const auto lanes_from = [&](int column) { return std::min(lanes_, routine_.columns - column); };
   const Values a_rows = lines_from(a, a_stride, number(0), routine_.rows, rows);
@@ -53,25 +61,26 @@ void RoutineBuilder::emit_tile() {
       for (int column = 0; column < routine_.columns; column += lanes_) {
         outputs.push_back(at(first, column * sum_bytes_));
         sums.push_back(llvm::Constant::getNullValue(type(sum_, lanes_from(column))));
-        if (column * sum_bytes_ % kCacheLine == 0) prefetch(outputs.back());
+        if (column * sum_bytes_ % kCacheLine == 0) claim(outputs.back());
       }
     }
-    look_ahead(next, tile);
-    llvm::Value* next_row = at(next_a, min(tile, ir_.CreateSub(rows, number(1))), a_stride);
+    const auto [trickle, trickle_step] = look_ahead(next, tile);
     llvm::Value* panel = at(b, tile, b_panel_stride);
 
-    // The offset into b counts the passes, and the one into a is carried after the sums.
+    // The offset into b counts the passes, and the other two are carried after the sums.
     const auto pass = [&](llvm::Value*& b_offset, Values carried) {
       llvm::Value*& a_offset = carried.back();
-      prefetch(ir_.CreatePtrAdd(next_row, a_offset), true);
+      llvm::Value*& ahead = carried.end()[-2];
+      prefetch(ahead, true);
+      ahead = ir_.CreatePtrAdd(ahead, trickle_step);
       add_outer_product(carried, a_offset, ir_.CreatePtrAdd(panel, b_offset));
       a_offset = ir_.CreateAdd(a_offset, a_step);
       b_offset = ir_.CreateAdd(b_offset, b_step);
       return carried;
     };
-    sums.push_back(number(0));
+    sums.append({trickle, number(0)});
     sums = walk(ir_, "k", up_to(ir_.CreateMul(k, b_step)), sums, pass);
-    sums.pop_back();
+    sums.pop_back_n(2);
     accumulate(sums, outputs, ir_.CreateIsNotNull(adds));
   });
 }

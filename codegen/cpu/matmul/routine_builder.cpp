@@ -94,6 +94,11 @@ void RoutineBuilder::prefetch(llvm::Value* address, bool is_distant) {
       {address, ir_.getInt32(0), ir_.getInt32(is_distant ? 2 : 3), ir_.getInt32(1)});
 }
 
+void RoutineBuilder::claim(llvm::Value* address) {
+  ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
+                      {address, ir_.getInt32(1), ir_.getInt32(3), ir_.getInt32(1)});
+}
+
 llvm::Value* RoutineBuilder::cast(llvm::Value* value, DType from, DType to) {
   Builder builder;
   const Value result = lower_cast(builder.add({Prim::load, from}), to, {});

@@ -50,7 +50,10 @@ class RoutineBuilder {
   llvm::Value* load(DType dtype, int lanes, llvm::Value* address, llvm::Value* count = nullptr);
   void store(DType dtype, llvm::Value* value, llvm::Value* address, llvm::Value* count = nullptr);
   void prefetch(llvm::Value* address, bool is_distant = false);
-  void look_ahead(llvm::Value* lookahead, llvm::Value* tile);
+  /// A prefetch for writing, which also takes the line from other cores.
+  void claim(llvm::Value* address);
+  /// Does the burst, and gives the start and the step of the trickle.
+  std::pair<llvm::Value*, llvm::Value*> look_ahead(llvm::Value* lookahead, llvm::Value* tile);
   llvm::Value* cast(llvm::Value* value, DType from, DType to);
   llvm::Value* widen(llvm::Value* elements) { return cast(elements, routine_.dtype, sum_); }
   llvm::Value* multiply_add(llvm::Value* a, llvm::Value* b, llvm::Value* sum);

@@ -28,6 +28,8 @@ constexpr std::int64_t kMostLookahead = 256;
 constexpr std::int64_t kThinRows = 48;
 constexpr std::int64_t kThinDepth = 64;
 constexpr std::int64_t kThinBlockBytes = 128 << 10;
+// Packed weights come from memory, which even many strips notice.
+constexpr std::int64_t kFetchingRows = 400;
 // One strip reads b once, and so as it lies: a few long rows at a time.
 constexpr std::int64_t kStreamedDepth = 8;
 // A chunk of patches shares the second-level cache with a block of b.
@@ -95,7 +97,9 @@ Blocking by_tiles(const Product& product, const Routines& routines) {
       packed_b == nullptr && patches == nullptr && b_has_rows && !b_is_compact && m <= kThinRows;
   const bool streams = is_thin && m <= blocking.row_unit;
   blocking.depth = streams ? kStreamedDepth : is_thin ? kThinDepth : block_depth(k, routines);
-  blocking.fetches_b = is_thin && !streams;
+  const bool waits_for_b =
+      packed_b != nullptr && m <= kFetchingRows && k * n * routines.sum_bytes > kBlockBytes;
+  blocking.fetches_b = (is_thin && !streams) || waits_for_b;
   blocking.packs_b = packed_b == nullptr &&
                      (widens || product.gathers_b() || !b_has_rows || !(streams || b_is_compact));
   const bool a_repays = !is_small(a.column_stride) &&
@@ -104,7 +108,9 @@ Blocking by_tiles(const Product& product, const Routines& routines) {
       packed_a == nullptr && !product.gathers_a() && (widens || (!a_has_rows && a_repays));
 
   const std::int64_t depth = std::min(k, blocking.depth);
-  blocking.width = width_within(is_thin ? kThinBlockBytes : block_bytes(routines), depth, routines);
+  blocking.width = width_within(
+      is_thin || (waits_for_b && m <= kThinRows) ? kThinBlockBytes : block_bytes(routines), depth,
+      routines);
   const std::int64_t tiles = routines.whole_panels(routines.padded(n));
   if (m > blocking.row_unit && tiles < blocking.row_unit && a_has_rows && !product.gathers_a())
     blocking.a_lookahead = std::min(divide_up(depth * routines.sum_bytes, tiles), kMostLookahead);

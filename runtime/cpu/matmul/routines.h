@@ -16,6 +16,10 @@ struct Source {
     return {data + row * row_stride + column * column_stride, row_stride, column_stride};
   }
   Source transposed() const { return {data, column_stride, row_stride}; }
+  /// For tiles to fetch the first rows.
+  Lookahead::Lines trickle(std::int64_t rows) const {
+    return {data, row_stride, rows, column_stride};
+  }
 
   const std::byte* data = nullptr;
   std::int64_t row_stride = 0;

@@ -71,13 +71,13 @@ class Spreader {
 
     const auto spread_chunk = [&](Span rows) {
       for (std::int64_t row = rows.begin; row < rows.end; row += tile_->rows) {
-        const Source a = product_.a.from(row, k.begin);
-        const std::byte* strip = a.data + group * steps_.a_stride;
-        const Lookahead none;
-        tile_->run(sums + (row - rows.begin) * stride, stride, strip, a.row_stride, a.column_stride,
-                   b.data, b.row_stride, b.panel_stride, std::min(tile_->rows, rows.end - row),
-                   k.size(), divide_up(columns.size(), routines_.panel), 0,
-                   strip + tile_->rows * a.row_stride, &none);
+        Source a = product_.a.from(row, k.begin);
+        a.data += group * steps_.a_stride;
+        const Lookahead next{a.from(tile_->rows, 0).trickle(tile_->rows)};
+        tile_->run(sums + (row - rows.begin) * stride, stride, a.data, a.row_stride,
+                   a.column_stride, b.data, b.row_stride, b.panel_stride,
+                   std::min(tile_->rows, rows.end - row), k.size(),
+                   divide_up(columns.size(), routines_.panel), 0, &next);
       }
       patches_.add(c_ + group * steps_.c_stride * routines_.sum_bytes,
                    {sums, stride, routines_.sum_bytes}, rows, columns, band);

@@ -124,13 +124,13 @@ class TaskRunner {
       }
       const Source strip = a.from(rows.begin - held.begin, 0);
       const bool is_last = rows.end == held.end;
-      const std::byte* next_a = is_last ? strip.data : strip.from(rows.size(), 0).data;
-      Lookahead next = blocking_.fetches_b ? next_of_b(rows, columns) : next_of_a(strip, rows);
+      Lookahead next = !blocking_.fetches_b           ? next_of_a(strip, rows, is_last)
+                       : product_.packed_b != nullptr ? next_packed_b(rows, columns)
+                                                      : next_of_b(rows, columns);
       const auto run = [&](const Tile& tile, Sums c, Panels from, std::int64_t count) {
         tile.run(c.data, c.row_stride, strip.data, strip.row_stride, strip.column_stride, from.data,
-                 from.row_stride, from.panel_stride, rows.size(), k_.size(), count, adds(), next_a,
-                 &next);
-        next.bytes = 0;
+                 from.row_stride, from.panel_stride, rows.size(), k_.size(), count, adds(), &next);
+        next.burst.bytes = 0;
       };
 
       if (panels > 0) {
@@ -144,19 +144,40 @@ class TaskRunner {
     }
   }
 
-  /// This strip's share of the next block.
+  /// A strip's share of something that all of them fetch.
+  Span share_of(std::int64_t size, Span rows) const {
+    return {size * (rows.begin - task_.rows.begin) / task_.rows.size(),
+            size * (rows.end - task_.rows.begin) / task_.rows.size()};
+  }
+
   Lookahead next_of_b(Span rows, Span columns) const {
-    const std::int64_t depth = std::min(blocking_.depth, task_.k.end - k_.end);
-    const std::int64_t first = depth * (rows.begin - task_.rows.begin) / task_.rows.size();
-    const std::int64_t end = depth * (rows.end - task_.rows.begin) / task_.rows.size();
-    if (first == end) return {};
-    const Source b = b_from(columns.begin).from(k_.size() + first, 0);
-    return {b.data, b.row_stride, end - first, routines_.panel * b.column_stride};
+    const Span lines = share_of(std::min(blocking_.depth, task_.k.end - k_.end), rows);
+    const Source b = b_from(columns.begin).from(k_.size() + lines.begin, 0);
+    const std::int64_t tiles = std::min(routines_.whole_panels(columns.size()), lines.size());
+    if (tiles == 0) return {{b_from(columns.begin).data}};
+    return {{b.data, b.row_stride, tiles, divide_up(columns.size() * b.column_stride, k_.size())},
+            {b.from(tiles, 0).data, b.row_stride, lines.size() - tiles,
+             tiles < lines.size() ? routines_.panel * b.column_stride : 0}};
+  }
+
+  /// After the task's last block often comes the first of the task beside it.
+  Lookahead next_packed_b(Span rows, Span columns) const {
+    const bool goes_down = columns.end == task_.columns.end && k_.end < task_.k.end;
+    const std::int64_t k = goes_down                         ? k_.end
+                           : columns.end < task_.columns.end ? k_.begin
+                                                             : task_.k.begin;
+    const std::int64_t column = goes_down ? task_.columns.begin : columns.end % product_.n;
+    const Panels b = product_.packed_b->panels(task_.b_offset, k, column);
+    const Span bytes = share_of(b.panel_stride, rows);
+    return {{b.data + bytes.begin, b.panel_stride, routines_.whole_panels(blocking_.width),
+             divide_up(bytes.size(), k_.size())}};
   }
 
   /// After the last strip of one batch often comes the first of the next.
-  Lookahead next_of_a(Source strip, Span rows) const {
-    return {strip.from(rows.size(), 0).data, strip.row_stride, rows.size(), blocking_.a_lookahead};
+  Lookahead next_of_a(Source strip, Span rows, bool is_last) const {
+    const Source next = strip.from(rows.size(), 0);
+    return {(is_last ? strip : next).trickle(rows.size()),
+            {next.data, next.row_stride, rows.size(), blocking_.a_lookahead}};
   }
 
   /// A strip of one or two rows would take almost as long as a full one, so the last two share.

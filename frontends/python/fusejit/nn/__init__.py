@@ -137,7 +137,7 @@ def attention(
     dropout_p: float = 0.0,
     is_causal: bool = False,
     *,
-    scale: float | None = None,
+    scale: float | Tensor | None = None,
     key: Operand | None = None,
 ) -> Tensor:
     """`softmax(q @ k.mT * scale + attn_mask) @ v`, on [batch, heads, length, depth].
@@ -145,6 +145,8 @@ def attention(
     A bool mask is true where a query sees a key; a query that sees none gives zeros. `scale`
     defaults to `1 / sqrt(depth)`. `k` and `v` may have fewer heads than `q`. Dropout needs a `key`.
     """
+    if isinstance(scale, Tensor):  # as a function of a symbolic depth is
+        q, scale = scale * q, 1.0
     return ops.attention(q, k, v, attn_mask, dropout_p, is_causal, scale, key)
 
 
