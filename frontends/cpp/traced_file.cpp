@@ -45,6 +45,7 @@ Recording read_traced(const std::string& path) {
     if (input.name.empty()) input.name = fmt::format("arg{}", position);
     input.layout = ir::Layout::dense;
     if (input.data.empty()) {
+      input.captured = false;  // each call passes it, so nothing may be made of it ahead
       passed.push_back(input);
       continue;
     }
