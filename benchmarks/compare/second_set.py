@@ -1,4 +1,4 @@
-"""Graphs and sizes that nothing is tuned on. Their target is to be no slower than any peer."""
+"""Other graphs and sizes than the workloads. Their target is to be no slower than any peer."""
 
 import math
 from collections.abc import Callable
