@@ -131,6 +131,21 @@ Refusal admit(Nest& nest, const Element& element, bool for_gpu) {
   return ir::is_contraction(op) ? admit_matmul(nest, element, for_gpu) : std::nullopt;
 }
 
+Refusal check_band(mlir::Operation* op, int kernels_band, std::span<const Element> computed) {
+  const int band = ir::band_number(op);
+  if (band == kernels_band) return std::nullopt;
+  if (band < 0) {
+    if (!llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp, ir::ConvOp>(op)) return {};
+    return "its reader runs on one band of rows at a time";
+  }
+  const auto is_view = [](const Element& element) {
+    return llvm::isa<ir::ViewOp, ir::ReshapeOp>(element.tensor.getDefiningOp());
+  };
+  if (llvm::isa<ir::MatmulOp>(op) && computed.size() == 1 && is_view(computed[0]))
+    return std::nullopt;
+  return "it is made one band of rows at a time";
+}
+
 bool can_store(const Nest& nest, const Element& element) {
   if (element.use != Element::Use::exact || nest.anchor == Anchor::scatter) return false;
   if (nest.inner.empty()) return is_in_order(nest, element);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "passes/element.h"
@@ -22,6 +23,10 @@ std::optional<Sizes> permuted_strides(const Nest& nest, const Element& element);
 /// Gives the nest the rows of `op`, for a value that has one element a row. The loops that its
 /// indices do not use become inner. If they use all, inner ones are added.
 Refusal admit_rows(Nest& nest, const Element& element, ir::ReduceOp op);
+
+/// A band's kernels go by its rows, so others' anchors cannot join them. Its own ops leave it
+/// only for a kernel that puts a product in another order, which then becomes one of the band's.
+Refusal check_band(mlir::Operation* op, int kernels_band, std::span<const Element> computed);
 
 /// Whether the nest comes to each element of the tensor exactly once, and so can store it.
 bool can_store(const Nest& nest, const Element& element);

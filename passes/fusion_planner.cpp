@@ -144,7 +144,9 @@ class Planner {
     llvm::SmallVector<Site, 2> sites;
     for (const auto& [kernel, element] : wants) {
       Site& site = sites.emplace_back(Site{nest_of(kernel), element});
-      if (const Refusal refusal = check_band(op, kernel)) return refusal;
+      if (const Refusal refusal =
+              check_band(op, precedence_.band_of(kernel), drafts_[kernel].group.computed))
+        return refusal;
       if (const Refusal refusal = admit(site.nest, element, options_.for_gpu)) return refusal;
     }
     if (sites.size() == 1) anticipate_rows(sites[0], wants[0].kernel);
@@ -160,24 +162,6 @@ class Planner {
     precedence_.join(wants[0].kernel, ir::band_number(op));
     for (const Want& want : wants) compute(want);
     return std::nullopt;
-  }
-
-  /// A band's kernels go by its rows, so others' anchors cannot join them. Its own ops leave it
-  /// only for a kernel that puts a product in another order, which then becomes one of the band's.
-  Refusal check_band(mlir::Operation* op, int kernel) const {
-    const int band = ir::band_number(op);
-    if (band == precedence_.band_of(kernel)) return std::nullopt;
-    if (band < 0) {
-      if (!llvm::isa<ir::ReduceOp, ir::PrefixSumOp, ir::MatmulOp, ir::ConvOp>(op)) return {};
-      return "its reader runs on one band of rows at a time";
-    }
-    const auto is_view = [](const Element& element) {
-      return llvm::isa<ir::ViewOp, ir::ReshapeOp>(element.tensor.getDefiningOp());
-    };
-    const Group& group = drafts_[kernel].group;
-    if (llvm::isa<ir::MatmulOp>(op) && group.computed.size() == 1 && is_view(group.computed[0]))
-      return std::nullopt;
-    return "it is made one band of rows at a time";
   }
 
   bool is_worth_keeping(mlir::Value value, const Wants& wants) const {
