@@ -5,7 +5,7 @@ fusejit_layer(runtime
   SOURCES array.cpp backend.cpp binding.cpp disk_cache.cpp executable.cpp index_checks.cpp pool.cpp sequence.cpp settings.cpp
           setup.cpp temporaries.cpp timings.cpp cpu/cpu_backend.cpp cpu/image.cpp cpu/processor.cpp cpu/thread_pool.cpp
           cpu/matmul/blocking.cpp cpu/matmul/matmul.cpp cpu/matmul/packed.cpp
-          cpu/matmul/blocks.cpp cpu/matmul/patches.cpp cpu/matmul/spread.cpp
+          cpu/matmul/blocks.cpp cpu/matmul/patch_runs.cpp cpu/matmul/patches.cpp cpu/matmul/spread.cpp
           cpu/matmul/band_layout.cpp cpu/matmul/band_product.cpp cpu/matmul/bands.cpp
           cpu/matmul/zero_columns.cpp
           cpu/matmul/routines.cpp cpu/matmul/task.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -31,14 +32,21 @@ struct Lookahead {
   Lines burst{};
 };
 
+inline constexpr int kMostTileRows = 6;
+
+/// A stretch of k in a strip of a. Its last row is repeated to fill the list.
+struct Run {
+  std::array<const std::byte*, kMostTileRows> rows{};
+  std::int64_t length = 0;
+};
+
 /// Sets or adds to `count` tiles of c, side by side, `a[rows, k] * b[k, :]`. All are sums. `rows`
 /// may be fewer than the tile has. Each panel of b is contiguous across, and the next one is
 /// `b_panel_stride` further on; `b_step` is positive.
-using TileRoutine = void (*)(std::byte* c, std::int64_t c_stride, const std::byte* a,
-                             std::int64_t a_stride, std::int64_t a_step, const std::byte* b,
-                             std::int64_t b_step, std::int64_t b_panel_stride, std::int64_t rows,
-                             std::int64_t k, std::int64_t count, std::int64_t adds,
-                             const Lookahead* next);
+using TileRoutine = void (*)(std::byte* c, std::int64_t c_stride, const Run* a, std::int64_t runs,
+                             std::int64_t a_step, const std::byte* b, std::int64_t b_step,
+                             std::int64_t b_panel_stride, std::int64_t rows, std::int64_t count,
+                             std::int64_t adds, const Lookahead* next);
 
 /// Adds `a[k] * b[k, count]` to c. Those two are contiguous sums, and b is lines of elements. For a
 /// `dot` routine the lines are its columns, and for an `axpy` routine its rows.

@@ -74,6 +74,23 @@ TEST(Convolution, AcrossTheBlocksOfAMatmul) {
   }
 }
 
+/// With so many channels last, the CPU reads patches where they lie.
+TEST(Convolution, OfLongRunsOfChannels) {
+  const WindowAxis sparse{.stride = 2, .dilation = 3, .before = 4, .after = 2};
+  for (const DType dtype : {float32, float64}) {
+    expect_convolutions(
+        {
+            {{3, 16, 6, 7}, {19, 16, 5, 7}, {{kPadded, kPadded}}, true, true},  // the most runs
+            {{2, 34, 7, 8}, {6, 17, 2, 3}, {{kHalving, sparse}, 2}, false, true},
+            {{3, 7, 5, 9}, {5, 7, 3, 3}, {{kPadded, {.stride = 2}}}, false, true},  // taps join
+            {{2, 601, 4}, {3, 601, 2}, {{kPlain}}, false, true},  // a run across blocks of k
+            {{2, 18, 3, 4, 3}, {4, 18, 2, 3, 2}, {{kPadded, kHalving, kPlain}}, false, true},
+            {{1, 16, 7, 5}, {4, 16, 3, 3}, {{kPadded, kPadded}}, false, true},  // two bands
+        },
+        {.dtype = dtype});
+  }
+}
+
 /// Whole terms add up exactly in f32. Partial sums in a half type would lose their last bits.
 TEST(Convolution, SumsHalfTypesInF32AndRoundsOnce) {
   const Sampler positive = [](Random& random, DType) -> Real { return random.between(9, 17); };

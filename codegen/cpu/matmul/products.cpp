@@ -31,15 +31,15 @@ std::pair<llvm::Value*, llvm::Value*> RoutineBuilder::look_ahead(llvm::Value* lo
 
 /// Elements of a are broadcast from wherever they lie, so a seldom needs packing.
 void RoutineBuilder::emit_tile() {
-  const auto [c, c_stride, a, a_stride, a_step, b, b_step, b_panel_stride, rows, k, count, adds,
-              next] = parameters("*c", "c_stride", "*a", "a_stride", "a_step", "*b", "b_step",
-                                 "b_panel_stride", "rows", "k", "count", "adds", "*next");
+  const auto [c, c_stride, a, runs, a_step, b, b_step, b_panel_stride, rows, count, adds, next] =
+      parameters("*c", "c_stride", "*a", "runs", "a_step", "*b", "b_step", "b_panel_stride", "rows",
+                 "count", "adds", "*next");
   // The last vector of a narrow tile may be short.
   const auto lanes_from = [&](int column) { return std::min(lanes_, routine_.columns - column); };
-  const Values a_rows = lines_from(a, a_stride, number(0), routine_.rows, rows);
   const Values c_rows = lines_from(c, c_stride, number(0), routine_.rows, rows);
 
-  const auto add_outer_product = [&](Values& sums, llvm::Value* a_offset, llvm::Value* b_row) {
+  const auto add_outer_product = [&](Values& sums, const Values& a_rows, llvm::Value* a_offset,
+                                     llvm::Value* b_row) {
     Values ys;
     for (int column = 0; column < routine_.columns; column += lanes_)
       ys.push_back(load(sum_, lanes_from(column), at(b_row, column * sum_bytes_)));
@@ -67,19 +67,32 @@ void RoutineBuilder::emit_tile() {
     const auto [trickle, trickle_step] = look_ahead(next, tile);
     llvm::Value* panel = at(b, tile, b_panel_stride);
 
-    // The offset into b counts the passes, and the other two are carried after the sums.
-    const auto pass = [&](llvm::Value*& b_offset, Values carried) {
-      llvm::Value*& a_offset = carried.back();
-      llvm::Value*& ahead = carried.end()[-2];
-      prefetch(ahead, true);
-      ahead = ir_.CreatePtrAdd(ahead, trickle_step);
-      add_outer_product(carried, a_offset, ir_.CreatePtrAdd(panel, b_offset));
-      a_offset = ir_.CreateAdd(a_offset, a_step);
-      b_offset = ir_.CreateAdd(b_offset, b_step);
+    // After the sums are carried the trickle, and an offset: into b among runs, and into a within.
+    const auto add_run = [&](llvm::Value* index, Values carried) {
+      llvm::Value* run = at(a, index, number(sizeof(Run)));
+      Values a_rows;
+      for (int row = 0; row < routine_.rows; ++row)
+        a_rows.push_back(ir_.CreateLoad(ir_.getPtrTy(), at(run, row * sizeof(Run::rows[0]))));
+      llvm::Value* length = load(int64, 1, at(run, offsetof(Run, length)));
+      llvm::Value* first = std::exchange(carried.back(), number(0));
+      llvm::Value* end = ir_.CreateAdd(first, ir_.CreateMul(length, b_step));
+
+      const auto pass = [&](llvm::Value*& b_offset, Values inner) {
+        llvm::Value*& a_offset = inner.back();
+        llvm::Value*& ahead = inner.end()[-2];
+        prefetch(ahead, true);
+        ahead = ir_.CreatePtrAdd(ahead, trickle_step);
+        add_outer_product(inner, a_rows, a_offset, ir_.CreatePtrAdd(panel, b_offset));
+        a_offset = ir_.CreateAdd(a_offset, a_step);
+        b_offset = ir_.CreateAdd(b_offset, b_step);
+        return inner;
+      };
+      carried = walk(ir_, "k", {first, end, 1, false}, carried, pass);
+      carried.back() = end;
       return carried;
     };
     sums.append({trickle, number(0)});
-    sums = walk(ir_, "k", up_to(ir_.CreateMul(k, b_step)), sums, pass);
+    sums = loop(ir_, "run", up_to(runs), sums, add_run);
     sums.pop_back_n(2);
     accumulate(sums, outputs, ir_.CreateIsNotNull(adds));
   });

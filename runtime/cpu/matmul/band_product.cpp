@@ -165,11 +165,11 @@ void BandProduct::run_tiles(Sums c, Source a, Panels b, std::int64_t m, std::int
   const auto run = [&](const Tile& tile, std::int64_t first_panel, std::int64_t count) {
     for (std::int64_t row = 0; row < m; row += tile.rows) {
       const std::int64_t rows = std::min(tile.rows, m - row);
-      const std::byte* strip = a.from(row, 0).data;
+      const Run strip = a.from(row, 0).run(rows, k);
       const Lookahead next{a.from(row + rows < m ? row + rows : row, 0).trickle(rows)};
       tile.run(c.data + row * c.row_stride + first_panel * routines_.panel_bytes, c.row_stride,
-               strip, a.row_stride, a.column_stride, b.data + first_panel * b.panel_stride,
-               b.row_stride, b.panel_stride, rows, k, count, adds ? 1 : 0, &next);
+               &strip, 1, a.column_stride, b.data + first_panel * b.panel_stride, b.row_stride,
+               b.panel_stride, rows, count, adds ? 1 : 0, &next);
     }
   };
   const std::int64_t panels = routines_.whole_panels(matmul_.n);

@@ -6,13 +6,14 @@
 #include <limits>
 #include <optional>
 
+#include "runtime/cpu/matmul/patch_runs.h"
+
 namespace jit::runtime::cpu {
 namespace {
 
 // A block of b stays in the second-level cache, and a strip of a in the first. The block is wide
 // enough to repay fetching the strip.
 constexpr std::int64_t kBlockBytes = 256 << 10;
-constexpr std::int64_t kMostDepth = 512;
 constexpr std::int64_t kFewestPanels = 8;
 constexpr std::int64_t kMostPanels = 256;
 // So small a matrix stays in the first-level cache as it lies.
@@ -104,6 +105,7 @@ Blocking by_tiles(const Product& product, const Routines& routines) {
                      (widens || product.gathers_b() || !b_has_rows || !(streams || b_is_compact));
   const bool a_repays = !is_small(a.column_stride) &&
                         (n > 2 * routines.panel || (m > kFewRows && m * k > kLargeElements));
+  blocking.reads_runs = patches != nullptr && PatchRuns::suit(*patches);
   blocking.packs_a =
       packed_a == nullptr && !product.gathers_a() && (widens || (!a_has_rows && a_repays));
 
@@ -158,14 +160,14 @@ void cut_to_share(const Product& product, int threads, Blocking& blocking) {
   const std::int64_t copies = product.batches * blocking.splits;
   const double k = static_cast<double>(product.k) / static_cast<double>(blocking.splits);
   const double row_cost = strips == 1 ? kStreamedRowCost : kPackedRowCost;
+  const bool copies_a = blocking.packs_a || (product.gathers_a() && !blocking.reads_runs);
 
   double best = std::numeric_limits<double>::infinity();
   const auto consider = [&](std::int64_t row_parts, std::int64_t column_parts) {
     const double rows = divide_up(strips, row_parts) * blocking.row_unit;
     const double columns = divide_up(groups, column_parts) * blocking.column_unit;
-    const double fetching =
-        columns * (blocking.packs_b ? kPackingCost : kReadingCost) +
-        rows * (blocking.packs_a || product.gathers_a() ? kPackingCost : kReadingCost) + row_cost;
+    const double fetching = columns * (blocking.packs_b ? kPackingCost : kReadingCost) +
+                            rows * (copies_a ? kPackingCost : kReadingCost) + row_cost;
     const double rounds = divide_up(copies * row_parts * column_parts, threads);
     const double cost = (rounds + kLateness) * (k * (rows * columns + fetching) + kTaskCost);
     if (cost >= best) return;

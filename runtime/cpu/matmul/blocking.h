@@ -58,6 +58,8 @@ struct Blocking {
   /// Splits have sums of their own, which are added up at the end.
   std::int64_t splits = 1;
 
+  /// Whether a is patches that need no gathering.
+  bool reads_runs = false;
   bool packs_a = false;
   bool packs_b = false;
   /// Whether tiles fetch the next block of b while they work. If not, each fetches this many bytes

@@ -12,6 +12,8 @@ class PatchMatrix {
   using Axis = Patches<std::int64_t>::Axis;
   using Role = Patches<std::int64_t>::Role;
 
+  static constexpr int kAxes = 3;
+
   PatchMatrix(const Patches<std::int64_t>& patches, DType dtype);
 
   /// Writes these rows and columns to `to`, where they take up to an eighth more than their size.
@@ -32,7 +34,8 @@ class PatchMatrix {
   std::int64_t elements;
 
  private:
-  static constexpr int kAxes = 3;
+  friend class PatchRuns;
+
   /// The images and the positions, or the channels and the taps.
   using Box = std::array<Span, kAxes + 1>;
   struct Piece;

@@ -10,12 +10,22 @@
 
 namespace jit::runtime::cpu {
 
+/// The longest stretch of k that a tile sums in registers.
+inline constexpr std::int64_t kMostDepth = 512;
+
 /// A matrix that is read. Strides are in bytes.
 struct Source {
   Source from(std::int64_t row, std::int64_t column) const {
     return {data + row * row_stride + column * column_stride, row_stride, column_stride};
   }
   Source transposed() const { return {data, column_stride, row_stride}; }
+  /// The first rows and columns.
+  Run run(std::int64_t rows, std::int64_t columns) const {
+    Run run{.length = columns};
+    for (std::int64_t row = 0; row < kMostTileRows; ++row)
+      run.rows[row] = data + std::min(row, rows - 1) * row_stride;
+    return run;
+  }
   /// For tiles to fetch the first rows.
   Lookahead::Lines trickle(std::int64_t rows) const {
     return {data, row_stride, rows, column_stride};

@@ -74,10 +74,11 @@ class Spreader {
         Source a = product_.a.from(row, k.begin);
         a.data += group * steps_.a_stride;
         const Lookahead next{a.from(tile_->rows, 0).trickle(tile_->rows)};
-        tile_->run(sums + (row - rows.begin) * stride, stride, a.data, a.row_stride,
-                   a.column_stride, b.data, b.row_stride, b.panel_stride,
-                   std::min(tile_->rows, rows.end - row), k.size(),
-                   divide_up(columns.size(), routines_.panel), 0, &next);
+        const std::int64_t height = std::min(tile_->rows, rows.end - row);
+        const Run strip = a.run(height, k.size());
+        tile_->run(sums + (row - rows.begin) * stride, stride, &strip, 1, a.column_stride, b.data,
+                   b.row_stride, b.panel_stride, height, divide_up(columns.size(), routines_.panel),
+                   0, &next);
       }
       patches_.add(c_ + group * steps_.c_stride * routines_.sum_bytes,
                    {sums, stride, routines_.sum_bytes}, rows, columns, band);
@@ -110,9 +111,9 @@ void spread_product(const Product& product, const Routines& routines, const Batc
   const PatchMatrix::Axis& axis = product.patches->outer_axis();
   const std::int64_t images = elements / product.patches->elements;
   const std::int64_t reach = (axis.taps - 1) * axis.dilation + 1;
+  const std::int64_t fewest_bands = images == 1 && axis.size >= 2 * reach ? 2 : 1;
   const auto bands = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
-      images >= kEnoughTasks ? 1
-                             : std::max<std::int64_t>(axis.size / (kWindowsInBand * reach), 1)));
+      images >= kEnoughTasks ? 1 : std::max(axis.size / (kWindowsInBand * reach), fewest_bands)));
 
   const std::int64_t unit = bands > 1 ? 1 : spreader.images_in_chunk();
   const std::int64_t wanted =

@@ -7,12 +7,16 @@
 //           after the last block of k:   round into c, and run the epilogue
 //
 // A single row has one call of its own routine in place of the strips. Patches are gathered in
-// place of packing: those of b by the block, and those of a for a few strips at a time.
+// place of packing: those of b by the block, and those of a for a few strips at a time, unless
+// tiles can read them where they lie.
 
 #include "runtime/cpu/matmul/task.h"
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
+
+#include "runtime/cpu/matmul/patch_runs.h"
 
 namespace jit::runtime::cpu {
 namespace {
@@ -24,6 +28,16 @@ constexpr std::int64_t kEpilogueElements = 2048;
 struct Sums {
   std::byte* data;
   std::int64_t row_stride;
+};
+
+/// A block of b: its whole panels, and the rest.
+struct Block {
+  Span columns;
+  std::int64_t panels;
+  Panels whole;
+  Span edge;
+  bool is_padded;
+  Panels rest;
 };
 
 class TaskRunner {
@@ -106,42 +120,62 @@ class TaskRunner {
   }
 
   void multiply_by_tiles(Source a, Span columns) {
-    const std::int64_t panels = routines_.whole_panels(columns.size());
-    const Span edge{columns.begin + panels * routines_.panel, columns.end};
-    const bool is_padded = edge.size() > 0 && job_.pads_edge;
-    const Panels b = block_of_b(columns, blocking_.packs_b);
-    const Panels b_edge = is_padded && !blocking_.packs_b
-                              ? block_of_b(edge, true)
-                              : Panels{b.data + panels * b.panel_stride, b.row_stride};
+    const Block b = block_at(columns);
+    if (blocking_.reads_runs) return multiply_runs(b);
 
     Span held{task_.rows.begin, product_.gathers_a() ? task_.rows.begin : task_.rows.end};
-    for (Span rows{0, task_.rows.begin}; rows.end < task_.rows.end;) {
-      rows = {rows.end, rows.end + strip_height(task_.rows.end - rows.end)};
+    for (Span rows = strip_from(task_.rows.begin); rows.size() > 0; rows = strip_from(rows.end)) {
       if (rows.end > held.end) {
         const std::int64_t chunk = chunk_rows(k_.size() * routines_.sum_bytes, blocking_.row_unit);
         held = {rows.begin, std::min(rows.begin + chunk, task_.rows.end)};
         a = patches_of_a(held);
       }
       const Source strip = a.from(rows.begin - held.begin, 0);
-      const bool is_last = rows.end == held.end;
-      Lookahead next = !blocking_.fetches_b           ? next_of_a(strip, rows, is_last)
-                       : product_.packed_b != nullptr ? next_packed_b(rows, columns)
-                                                      : next_of_b(rows, columns);
-      const auto run = [&](const Tile& tile, Sums c, Panels from, std::int64_t count) {
-        tile.run(c.data, c.row_stride, strip.data, strip.row_stride, strip.column_stride, from.data,
-                 from.row_stride, from.panel_stride, rows.size(), k_.size(), count, adds(), &next);
-        next.burst.bytes = 0;
-      };
-
-      if (panels > 0) {
-        const bool is_full = rows.size() == blocking_.row_unit || rows.size() == product_.m;
-        run(is_full ? *job_.main_tile : routines_.tile_for(rows.size(), routines_.panel),
-            sums_at(rows.begin, columns.begin), b, panels);
-      }
-      if (edge.size() > 0)
-        run(*job_.edge_tile, sums_at(rows.begin, edge.begin, is_padded), b_edge, 1);
-      finish(rows, columns, is_padded ? edge.begin : columns.end);
+      const Run run = strip.run(rows.size(), k_.size());
+      multiply_strip({&run, 1}, strip.column_stride, rows, b,
+                     blocking_.fetches_b ? next_of_b(rows, columns)
+                                         : next_of_a(strip, rows, rows.end == held.end));
     }
+  }
+
+  void multiply_runs(const Block& b) {
+    PatchRuns patches(*product_.patches, product_.a.data + task_.a_offset, k_, task_.rows.begin);
+    for (Span rows = strip_from(task_.rows.begin); rows.size() > 0; rows = strip_from(rows.end)) {
+      multiply_strip(patches.take(rows.size()), routines_.sum_bytes, rows, b,
+                     blocking_.fetches_b ? next_of_b(rows, b.columns) : Lookahead{{b.whole.data}});
+    }
+  }
+
+  Block block_at(Span columns) const {
+    const std::int64_t panels = routines_.whole_panels(columns.size());
+    const Span edge{columns.begin + panels * routines_.panel, columns.end};
+    const bool is_padded = edge.size() > 0 && job_.pads_edge;
+    const Panels b = block_of_b(columns, blocking_.packs_b);
+    return {columns,
+            panels,
+            b,
+            edge,
+            is_padded,
+            is_padded && !blocking_.packs_b
+                ? block_of_b(edge, true)
+                : Panels{b.data + panels * b.panel_stride, b.row_stride}};
+  }
+
+  void multiply_strip(std::span<const Run> a, std::int64_t a_step, Span rows, const Block& b,
+                      Lookahead next) {
+    const auto run = [&](const Tile& tile, Sums c, Panels from, std::int64_t count) {
+      tile.run(c.data, c.row_stride, a.data(), std::ssize(a), a_step, from.data, from.row_stride,
+               from.panel_stride, rows.size(), count, adds(), &next);
+      next.burst.bytes = 0;
+    };
+    if (b.panels > 0) {
+      const bool is_full = rows.size() == blocking_.row_unit || rows.size() == product_.m;
+      run(is_full ? *job_.main_tile : routines_.tile_for(rows.size(), routines_.panel),
+          sums_at(rows.begin, b.columns.begin), b.whole, b.panels);
+    }
+    if (b.edge.size() > 0)
+      run(*job_.edge_tile, sums_at(rows.begin, b.edge.begin, b.is_padded), b.rest, 1);
+    finish(rows, b.columns, b.is_padded ? b.edge.begin : b.columns.end);
   }
 
   /// A strip's share of something that all of them fetch.
@@ -151,6 +185,7 @@ class TaskRunner {
   }
 
   Lookahead next_of_b(Span rows, Span columns) const {
+    if (product_.packed_b != nullptr) return next_packed_b(rows, columns);
     const Span lines = share_of(std::min(blocking_.depth, task_.k.end - k_.end), rows);
     const Source b = b_from(columns.begin).from(k_.size() + lines.begin, 0);
     const std::int64_t tiles = std::min(routines_.whole_panels(columns.size()), lines.size());
@@ -181,9 +216,10 @@ class TaskRunner {
   }
 
   /// A strip of one or two rows would take almost as long as a full one, so the last two share.
-  std::int64_t strip_height(std::int64_t rows_left) const {
-    if (rows_left <= blocking_.row_unit) return rows_left;
-    return rows_left <= blocking_.row_unit + 2 ? rows_left / 2 : blocking_.row_unit;
+  Span strip_from(std::int64_t row) const {
+    const std::int64_t left = task_.rows.end - row;
+    if (left <= blocking_.row_unit) return {row, task_.rows.end};
+    return {row, row + (left <= blocking_.row_unit + 2 ? left / 2 : blocking_.row_unit)};
   }
 
   std::int64_t adds() const { return k_.begin > task_.k.begin ? 1 : 0; }
