@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <future>
 #include <numeric>
 
 #include "codegen/cpu/cpu_generator.h"
 #include "codegen/cuda/cuda_generator.h"
 #include "codegen/generator.h"
+#include "runtime/os/threads.h"
 
 namespace jit::codegen {
 namespace {
@@ -59,16 +59,10 @@ std::vector<std::unique_ptr<Unit>> emit_units(const Generator& generator,
 }
 
 void compile_units(std::span<const std::unique_ptr<Unit>> units, Plan& plan) {
-  // The first runs on this thread, as do the others if no thread can be started.
-  std::vector<std::future<Unit::Compiled>> jobs;
-  for (const std::unique_ptr<Unit>& unit : units) {
-    const auto policy =
-        jobs.empty() ? std::launch::deferred : std::launch::async | std::launch::deferred;
-    jobs.push_back(std::async(policy, &Unit::compile, unit.get()));
-  }
+  std::vector<Unit::Compiled> compiled(units.size());
+  os::run_side_by_side(units.size(), [&](std::size_t i) { compiled[i] = units[i]->compile(); });
   plan.routines.clear();  // they come back with their addresses
-  for (std::future<Unit::Compiled>& job : jobs) {
-    auto [module, kernels, routines] = job.get();
+  for (auto& [module, kernels, routines] : compiled) {
     for (Plan::Routine& routine : routines) {
       routine.module = static_cast<int>(plan.modules.size());
       plan.routines.push_back(routine);

@@ -1,7 +1,5 @@
 #include "frontends/cpp/compilation.h"
 
-#include <future>
-
 #include <llvm/ADT/StringExtras.h>
 
 #include "base/errors.h"
@@ -16,6 +14,7 @@
 #include "passes/split_off_setup.h"
 #include "runtime/disk_cache.h"
 #include "runtime/os/os.h"
+#include "runtime/os/threads.h"
 #include "runtime/settings.h"
 #include "runtime/timings.h"
 
@@ -122,10 +121,9 @@ Plan Compilation::compile() {
   watch.lap(phases_.codegen);
 
   Compiling::enter(kBackendPhase);
-  std::future<void> aside;
-  if (setup) aside = std::async([&] { compile_units(setup_units, plan.setup[0]); });
-  compile_units(units, plan);
-  if (setup) aside.get();
+  os::run_side_by_side(setup ? 2 : 1, [&](std::size_t part) {
+    part == 0 ? compile_units(units, plan) : compile_units(setup_units, plan.setup[0]);
+  });
   watch.lap(phases_.backend);
   return plan;
 }

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-// With mutex.h, all that fusejit asks of the operating system. A port replaces this folder.
+// With mutex.h and threads.h, all that fusejit asks of the system. A port replaces this folder.
 
 namespace jit::os {
 

@@ -1,5 +1,5 @@
 # Tests of parts that the public API cannot reach.
-set(sources limits_test.cpp pool_test.cpp size_test.cpp thread_pool_test.cpp)
+set(sources limits_test.cpp pool_test.cpp size_test.cpp thread_pool_test.cpp threads_test.cpp)
 
 add_executable(unit_test ${sources} index_map_test.cpp)
 target_link_libraries(unit_test PRIVATE fusejit_runtime fusejit_ir GTest::gtest_main)
