@@ -25,6 +25,11 @@ foreach(file IN LISTS files)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/fusejit/${file} ${package}/${file} SYMBOLIC)
 endforeach()
 
+# What pip makes of pyproject.toml, so that `torch.compile` finds the back end by its name.
+set(metadata ${PROJECT_BINARY_DIR}/site/fusejit.dist-info)
+file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: fusejit\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\nfusejit = fusejit.torch:backend\n")
+
 # The old kind of search path also serves the libraries that libfusejit needs.
 target_link_options(fusejit_python PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(fusejit_python PROPERTIES

@@ -65,11 +65,12 @@ _tensor.add_methods()
 
 if _TYPE_CHECKING:
     from . import data, metrics, onnx, optim
+    from . import torch as torch  # not in __all__, since it needs PyTorch
 else:
 
     def __getattr__(name: str) -> object:
         """These modules load on first use, which keeps the import quick."""
-        if name in ("data", "metrics", "onnx", "optim"):
+        if name in ("data", "metrics", "onnx", "optim", "torch"):
             return _import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -26,6 +26,16 @@ cp "$root/examples/regression.py" .
 PATH='' env/bin/python regression.py | grep -E '^loss +0\.00'
 PATH='' env/bin/python -c 'import fusejit.onnx; print(fusejit.__file__)' | grep -F "$work/env"
 
+# PyTorch is optional, and finds the back end by its name.
+env/bin/python - <<'PYTHON'
+from importlib import metadata, util
+
+(point,) = metadata.entry_points(group="torch_dynamo_backends")
+assert (point.name, point.value) == ("fusejit", "fusejit.torch:backend")
+assert util.find_spec(point.module) and not util.find_spec("torch")
+assert metadata.metadata("fusejit").get_all("Provides-Extra") == ["torch"]
+PYTHON
+
 package=$(echo env/lib/python*/site-packages/fusejit)
 test -f "$package/py.typed" -a -f "$package/_core.pyi"
 if ldd "$package"/_core*.so | grep -F '=>' | grep -vF "$package/lib/" |
