@@ -15,8 +15,11 @@ inline std::int64_t shares_of(std::int64_t bytes, std::int64_t flops) {
   return bytes / share + flops / share;
 }
 
+/// As configured, but no more than this thread's Team has.
+int usable_threads();
+
 inline int threads_for(std::int64_t shares) {
-  return shares < 2 ? 1 : static_cast<int>(std::min<std::int64_t>(shares, thread_count()));
+  return shares < 2 ? 1 : static_cast<int>(std::min<std::int64_t>(shares, usable_threads()));
 }
 
 /// More would not even out the threads' loads any further.

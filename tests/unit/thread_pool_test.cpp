@@ -6,6 +6,8 @@
 
 #include <gtest/gtest.h>
 
+#include "runtime/cpu/team.h"
+
 namespace jit::runtime::cpu {
 namespace {
 
@@ -28,6 +30,39 @@ TEST(ThreadPool, ReallyUsesItsThreads) {
     all_inside.arrive_and_wait();
   });
   EXPECT_TRUE(ids[0] != ids[1] && ids[1] != ids[2] && ids[0] != ids[2]);
+}
+
+thread_local int member = 0;
+std::atomic<unsigned> members_started = 0;
+
+void run_team(void (*body)(void*), void* context, unsigned size, unsigned /*flags*/) {
+  std::vector<std::jthread> others;
+  for (unsigned i = 1; i < size; ++i) {
+    others.emplace_back([=] {
+      member = static_cast<int>(i);
+      ++members_started;
+      body(context);
+    });
+  }
+  body(context);
+}
+
+TEST(ThreadPool, YieldsToTheCallersTeam) {
+  const Team team{4, run_team, [] { return member; }};
+  const TeamScope scope(team);
+  std::latch all_inside(3);
+  std::array<int, 3> chunks_of{};
+  parallel_for(3, 3, [&](std::int64_t /*chunk*/, int thread) {
+    ++chunks_of.at(thread);
+    all_inside.arrive_and_wait();
+  });
+  EXPECT_EQ(chunks_of, (std::array{1, 1, 1}));
+  EXPECT_EQ(members_started, 3);
+  EXPECT_TRUE(runs_each_chunk_once(2, 17));
+
+  const Team alone{1};
+  const TeamScope inner(alone);
+  EXPECT_EQ(threads_for(100), 1);
 }
 
 TEST(ThreadPool, ServesSeveralCallers) {
