@@ -1,6 +1,6 @@
 fusejit_layer(frontend
   SOURCES aliasing.cpp assumptions.cpp bound_calls.cpp compilation.cpp creation.cpp dim.cpp elementwise.cpp
-          explain.cpp function.cpp function_base.cpp indexing.cpp invoke.cpp npy.cpp npy_header.cpp op.cpp print.cpp program.cpp
+          explain.cpp function.cpp function_base.cpp guest.cpp indexing.cpp invoke.cpp npy.cpp npy_header.cpp op.cpp print.cpp program.cpp
           promotion.cpp report.cpp settings.cpp signature.cpp tensor.cpp tools.cpp
           traced_file.cpp tracer.cpp tree.cpp
           attention.cpp axes.cpp composite.cpp contraction.cpp einsum.cpp gather.cpp joining.cpp linalg.cpp

@@ -30,6 +30,9 @@ class FunctionImpl {
   std::shared_ptr<const void> run(const Call& call, std::vector<Tensor>& results);
   void run_into(const Call& call, std::span<const Tensor> outputs, const std::string& structure);
 
+  /// The code for a call. `arguments` are the inputs, and for a strided copy its output.
+  std::shared_ptr<const Bound> find(const Call& call, Inputs& inputs, Arrays arguments);
+
   const Options& options() const { return options_; }
   BoundCalls& calls() { return calls_; }
 
@@ -42,7 +45,6 @@ class FunctionImpl {
     std::map<std::pair<int, int>, SourceLine> fixed_at;
   };
 
-  std::shared_ptr<const Bound> find(const Call& call, Inputs& inputs, Arrays arguments);
   Bound bind_or_compile(const Call& call, const Inputs& inputs, Arrays arguments, Device device);
   const Signature& compile(const Call& call, const Inputs& inputs, Device device,
                            const std::string& reason);

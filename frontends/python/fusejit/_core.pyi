@@ -262,6 +262,36 @@ class Tree:
     def rebuild(self, leaves: Iterable[Any], /) -> Any: ...
 
 @final
+class Region:
+    def __init__(
+        self,
+        options: dict[str, Any],
+        device: Device | str,
+        exchange_api: object,
+        inputs: list[Any],
+        outputs: list[Any],
+        /,
+    ) -> None: ...
+    def run(
+        self,
+        arguments: list[Any],
+        body: Callable[..., Any],
+        allocate: Callable[..., Any],
+        threads: int,
+        uses_openmp: _bool,
+        is_captured: _bool,
+        /,
+    ) -> list[Any] | int: ...
+    def dump(self, stage: _Stage, /) -> str: ...
+    def explain(self) -> str: ...
+    def report(self) -> Report: ...
+    def reset_report(self) -> None: ...
+
+def overlaps(
+    exchange_api: object, arguments: tuple[Any, ...], uses: str, /
+) -> list[tuple[int, int, int]]: ...
+
+@final
 class StreamScope:
     def __init__(self, stream: int, device: Device | str, /) -> None: ...
     def end(self) -> None: ...

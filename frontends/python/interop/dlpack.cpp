@@ -24,18 +24,6 @@ struct CapsuleLoan final : Loan {
   Managed* managed;
 };
 
-DType dtype_of(Type type, SourceLine where) {
-  for (int i = 0; i <= static_cast<int>(float64); ++i) {
-    if (type_of(static_cast<DType>(i)) == type) return static_cast<DType>(i);
-  }
-  const std::string bits = std::to_string(type.bits);
-  std::string name = type.code == kComplex
-                         ? "complex" + bits
-                         : "DLPack's type " + std::to_string(type.code) + " of " + bits + " bits";
-  if (type.lanes != 1) name += ", in vectors of " + std::to_string(type.lanes);
-  refuse("fusejit has no dtype for " + name, where);
-}
-
 template <class Managed>
 Borrowed consume(nb::handle capsule, SourceLine where) {
   auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
@@ -85,6 +73,18 @@ Type type_of(DType dtype) {
   if (dtype == bool_) return {kBool, bits};
   if (dtype == bfloat16) return {kBfloat, bits};
   return {dtype <= int64 ? kInt : dtype <= uint64 ? kUnsigned : kFloat, bits};
+}
+
+DType dtype_of(Type type, SourceLine where) {
+  for (int i = 0; i <= static_cast<int>(float64); ++i) {
+    if (type_of(static_cast<DType>(i)) == type) return static_cast<DType>(i);
+  }
+  const std::string bits = std::to_string(type.bits);
+  std::string name = type.code == kComplex
+                         ? "complex" + bits
+                         : "DLPack's type " + std::to_string(type.code) + " of " + bits + " bits";
+  if (type.lanes != 1) name += ", in vectors of " + std::to_string(type.lanes);
+  refuse("fusejit has no dtype for " + name, where);
 }
 
 Place place_of(Device device) { return {device.is_cpu() ? kCpu : kCuda, device.index()}; }

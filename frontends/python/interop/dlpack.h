@@ -63,10 +63,27 @@ struct Versioned {
   Array array{};
 };
 
+/// The functions that a library offers as `__dlpack_c_exchange_api__`. Each returns 0, or else has
+/// set a Python exception. None orders streams.
+struct ExchangeApi {
+  static constexpr const char* kName = "dlpack_exchange_api";
+
+  std::uint32_t major;
+  std::uint32_t minor;
+  void* older;
+  void* allocate;
+  void* lend;
+  /// Takes the array over, and makes one of the library's own of it.
+  int (*adopt)(Versioned* managed, PyObject** object);
+  /// Holds nothing: the description is good while the object stays as it is.
+  int (*describe)(PyObject* object, Array* array);
+};
+
 /// A device's type and index.
 using Place = std::pair<std::int32_t, std::int32_t>;
 
 Type type_of(DType dtype);
+DType dtype_of(Type type, SourceLine where);
 Place place_of(Device device);
 /// Raises BufferError for a kind of device that fusejit has not.
 Device device_at(Place place);

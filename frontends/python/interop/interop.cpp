@@ -11,6 +11,7 @@
 #include "frontends/python/interop/dlpack.h"
 #include "frontends/python/interop/foreign.h"
 #include "frontends/python/interop/nested.h"
+#include "frontends/python/interop/region.h"
 
 namespace jit::python {
 using namespace nb::literals;
@@ -105,6 +106,7 @@ nb::object as_capsule(Tensor self, std::optional<std::intptr_t> stream,
 
 void bind_interop(nb::module_& module, nb::handle tensor_type) {
   Loan::watch_interpreter();
+  bind_region(module);
   module.def("asarray", as_array, "obj"_a.none(), "dtype"_a = nb::none(), nb::kw_only(),
              "device"_a = nb::none(), "copy"_a = nb::none(),
              "A tensor from an array, a number or nested lists. It shares an array's memory "
