@@ -59,6 +59,9 @@ target_link_libraries(kit_workload PRIVATE fusejit::jit fmt::fmt nlohmann_json::
 add_dependencies(kit_workload fusejit_cli)
 
 get_property(programs DIRECTORY PROPERTY kit_programs)
+if(FUSEJIT_PYTHON)
+  list(APPEND programs $<TARGET_FILE:fusejit_python>)
+endif()
 add_custom_target(gpu_kit
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack.sh ${PROJECT_BINARY_DIR}/fusejit-gpu-kit.tar.gz ${programs}
   VERBATIM)

@@ -65,7 +65,7 @@ class Archive(unittest.TestCase):
 
     def test_programs_load_only_the_kits_libraries_and_nvidias(self) -> None:
         programs = [*KIT.glob("bin/*"), *KIT.glob("tests/*")]
-        self.assertEqual(len(programs), len(PROGRAMS))
+        self.assertEqual(len(programs), sum(not each.endswith(".so") for each in PROGRAMS))
         for program in programs:
             # A host's library path must not displace the kit's C library.
             path = f"{ENVIRONMENT['LD_LIBRARY_PATH']}:/usr/lib/x86_64-linux-gnu"
@@ -76,6 +76,11 @@ class Archive(unittest.TestCase):
             for name, file in re.findall(r"(\S+) => (.*) \(0x", loaded):
                 if not re.match("lib(cuda|nvrtc|cublas)", name):
                     self.assertEqual(Path(file).resolve().parent, KIT / "lib", program)
+
+    def test_says_when_pytorch_is_missing(self) -> None:
+        answer = json.loads(output_of(sys.executable, "-BS", "torch_checks.py"))
+        self.assertEqual(answer["status"], "absent")
+        self.assertIn("PyTorch is not installed", answer["reason"])
 
     def test_has_licences_but_no_driver(self) -> None:
         for name in ["libc6", "libstdc++6", "llvm-22-dev", "common-licenses/LGPL-2.1", "SOURCES"]:
@@ -119,6 +124,9 @@ class SimulatedRun(unittest.TestCase):
         self.assertEqual(workloads["poly_tiny"]["bench"]["launches"], 1)
         self.assertEqual(workloads["poly"]["status"], "needs hardware")
         self.assertEqual(self.report["peers"]["formulas"]["status"], "ok")
+
+    def test_leaves_pytorch_to_hardware(self) -> None:
+        self.assertEqual(self.report["torch"]["status"], "needs hardware")
 
     def test_probes_find_what_the_simulator_does(self) -> None:
         probes = self.report["probes"]

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # pack.sh ARCHIVE PROGRAM...: packs the programs with every library that they load, but NVIDIA's.
+# A program named _core*.so stands for the Python package around it.
 set -euo pipefail
 archive=$1
 shift
@@ -21,7 +22,15 @@ kit=$stage/fusejit-gpu-kit
 mkdir -p "$kit"/{bin,tests,lib,peers,licenses}
 
 for program in "$@"; do
-  if [[ $program == *_test ]]; then cp "$program" "$kit/tests"; else cp "$program" "$kit/bin"; fi
+  case $program in
+    *_test) cp "$program" "$kit/tests" ;;
+    */_core*.so)
+      mkdir "$kit/python"
+      tar -C "${program%/*}/.." -h --exclude __pycache__ -c fusejit fusejit.dist-info |
+        tar -C "$kit/python" -x
+      ;;
+    *) cp "$program" "$kit/bin" ;;
+  esac
 done
 
 libraries=$(ldd "$@" | awk '$2 == "=>" && $1 !~ /^lib(cuda|nvrtc|cublas)/ { print $1, $3 }' | sort -u)
@@ -49,7 +58,7 @@ cp -RL /usr/share/common-licenses "$kit/licenses"
   dpkg-query -W -f '${source:Package}=${source:Version}\n' "${packages[@]}" | sort -u
 } >"$kit/licenses/SOURCES"
 
-cp "$here/run.sh" "$root/LICENSE" "$kit"
+cp "$here/run.sh" "$here/torch_checks.py" "$root/LICENSE" "$kit"
 cp "$here"/peers/*.py "$kit/peers"
 cp "$root/docs/gpu-kit.md" "$kit/README.md"
 commit=$(git -C "$root" rev-parse HEAD 2>/dev/null) || commit="unknown: not packed from a checkout"

@@ -12,7 +12,7 @@ inline constexpr const char* kWithoutGraphs = "FUSEJIT_CUDA_GRAPHS=0";
 struct Session {
   /// Whether to run only a sample of the tests.
   bool quick = false;
-  /// Whether to time PyTorch and JAX.
+  /// Whether to use PyTorch and JAX.
   bool with_peers = true;
   bool simulated = false;
   /// How many test processes may share the GPU.
@@ -32,6 +32,7 @@ Json run_probes(Session& session);
 Json run_tests(Session& session);
 /// Fills in `workloads`, and leaves each one's inputs and outputs under `scratch` for the peers.
 Json run_benchmarks(Session& session);
+Json run_torch_checks(Session& session);
 Json run_peers(Session& session);
 
 /// For each workload, the fastest peer and how much faster than it fusejit is.

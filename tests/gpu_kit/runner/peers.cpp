@@ -1,6 +1,8 @@
-// Times PyTorch and JAX through peers/measure.py, and sets fusejit beside the fastest.
+// Times PyTorch and JAX through peers/measure.py, and sets fusejit beside the fastest. Also runs
+// the checks of fusejit as PyTorch's back end.
 
 #include <array>
+#include <optional>
 
 #include <fmt/format.h>
 
@@ -22,15 +24,8 @@ Json check_formulas(const Session& session) {
   return outcome(kFailed, fmt::format("peers/formulas.py lacks {}", fmt::join(missing, ", ")));
 }
 
-/// The script prints an update a line, so what it has measured survives a timeout.
-Json measure(const Session& session, const char* peer) {
-  // With empty caches, so that a first call compiles.
-  const std::string cache = session.scratch / peer;
-  const Command command{{"python3", "-B", kScript, peer, session.scratch / "workloads"},
-                        {"TORCHINDUCTOR_CACHE_DIR=" + cache, "TRITON_CACHE_DIR=" + cache,
-                         "JAX_ENABLE_COMPILATION_CACHE=false"}};
-  const bool is_last = std::string_view(peer) == kPeers.back();
-  const Finished process = run(command, is_last ? session.deadline : session.halfway());
+/// The scripts print an update a line, so what they have found survives a timeout.
+Json merge_updates(const Finished& process) {
   Json result = outcome(kFailed, "reported nothing");
   for (const std::string& line : process.lines()) {
     const Json update = Json::parse(line, nullptr, false);
@@ -40,9 +35,18 @@ Json measure(const Session& session, const char* peer) {
   return result;
 }
 
-}  // namespace
+Json measure(const Session& session, const char* peer) {
+  // With empty caches, so that a first call compiles.
+  const std::string cache = session.scratch / peer;
+  const Command command{{"python3", "-B", kScript, peer, session.scratch / "workloads"},
+                        {"TORCHINDUCTOR_CACHE_DIR=" + cache, "TRITON_CACHE_DIR=" + cache,
+                         "JAX_ENABLE_COMPILATION_CACHE=false"}};
+  const bool is_last = std::string_view(peer) == kPeers.back();
+  return merge_updates(run(command, is_last ? session.deadline : session.halfway()));
+}
 
-Json run_peers(Session& session) {
+/// The outcome of a part that cannot run Python.
+std::optional<Json> without_python(const Session& session) {
   if (!session.with_peers) return outcome(kAbsent, "--no-peers was given");
   const Command version{{"python3", "-c", "import sys; sys.exit(sys.version_info < (3, 10))"}};
   const Finished python = run(version, session.halfway());
@@ -50,7 +54,19 @@ Json run_peers(Session& session) {
     return outcome(kAbsent, "there is no python3 of version 3.10 or later on the PATH");
   }
   if (!python.problem.empty()) return python.failure();
+  return std::nullopt;
+}
 
+}  // namespace
+
+Json run_torch_checks(Session& session) {
+  if (const std::optional<Json> lack = without_python(session)) return *lack;
+  if (session.simulated) return outcome(kNeedsHardware, "PyTorch cannot use the simulated GPU");
+  return merge_updates(run({{"python3", "-B", "torch_checks.py"}}, session.deadline));
+}
+
+Json run_peers(Session& session) {
+  if (const std::optional<Json> lack = without_python(session)) return *lack;
   Json peers{{"formulas", check_formulas(session)}};
   for (const char* peer : kPeers) {
     peers[peer] = session.simulated
