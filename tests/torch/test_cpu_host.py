@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import weakref
 
 import pytest
 import torch
@@ -97,6 +98,13 @@ def test_memory_that_anything_holds_does_not(hold):
     address, _holder = x.data_ptr(), hold(x)
     del x
     assert address not in [each.data_ptr() for each in [large() for _ in range(16)]]
+
+
+def test_release_memory_frees_it():
+    storage = weakref.ref(large().untyped_storage())
+    assert storage() is not None
+    fj.release_memory()
+    assert storage() is None
 
 
 def test_idle_memory_is_bounded():

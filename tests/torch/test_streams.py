@@ -103,6 +103,21 @@ def test_steps_that_become_our_own_graph_stay_on_the_stream(gpu, host):
     assert read(gpu, x) == [[21, 21], [21, 21]]
 
 
+def test_pytorchs_cache_is_emptied_when_memory_runs_out(gpu, host, simulator, monkeypatch):
+    def fail_allocations(count):
+        gpu.driver.fusejit_sim_fail(0, c.c_int64(1), c.c_int64(count))
+
+    x = torch.eye(2) * 2
+    region = region_of(lambda x: [x @ x @ x], x, writes={0: 0})
+    assert read(gpu, region([x])[0]) == [[8, 0], [0, 8]]
+    fj.release_memory()
+    fail_allocations(100)
+    with pytest.raises(fj.Error, match="out of memory"):
+        region([x])
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: fail_allocations(0))
+    assert read(gpu, region([x])[0]) == [[512, 0], [0, 512]]
+
+
 def test_a_number_on_the_cpu_joins_tensors_on_the_gpu(gpu, host):
     x, step = torch.arange(3.0), torch.tensor(2.5, dtype=torch.float64)
     dtypes = []

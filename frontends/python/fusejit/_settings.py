@@ -7,6 +7,9 @@ from . import _core
 from ._core import Device, ops
 from ._types import Path, Place
 
+# What else keeps free memory.
+on_release: list[Callable[[], None]] = []
+
 
 def configure(
     *,
@@ -37,6 +40,8 @@ def default_device() -> Device:
 
 def release_memory() -> None:
     """Returns the pools' free memory to the system."""
+    for release in on_release:
+        release()
     ops.release_memory()
 
 

@@ -100,6 +100,7 @@ class RegionCall final : public detail::Call {
 
   std::vector<std::string> leaf_names() const override {
     std::vector<std::string> names;
+    names.reserve(leaves.size());
     for (const Leaf& leaf : leaves) names.push_back("arg" + std::to_string(leaf.argument));
     return names;
   }

@@ -46,7 +46,15 @@ class CudaHost:
     def run(self, region: Region, arguments: list[Any], body: Body) -> list[Any] | int:
         stream, is_captured = self.current_stream()
         with fj.StreamScope(stream, self.device):
-            return region.run(arguments, body, self.allocate, 1, False, is_captured)
+            try:
+                return region.run(arguments, body, self.allocate, 1, False, is_captured)
+            except (fj.Error, torch.OutOfMemoryError) as error:
+                if is_captured or "out of memory" not in str(error):
+                    raise
+            # Nothing has run, and each library's cache may hold what the other lacks.
+            torch.cuda.empty_cache()
+            fj.release_memory()
+            return region.run(arguments, body, self.allocate, 1, False, False)
 
 
 def host_for(device: Any) -> CpuHost | CudaHost:

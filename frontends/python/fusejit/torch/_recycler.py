@@ -14,6 +14,8 @@ from typing import Any
 
 import torch
 
+from .._settings import on_release
+
 _LEAST_BYTES = 64 << 10
 _MOST_BLOCKS = 2048
 # Results that are not alive together may each keep their own block, within this factor.
@@ -48,14 +50,18 @@ _ONLY_OURS = _Block(1).holders()
 
 class Recycler:
     def __init__(self) -> None:
-        self.forget()
+        self.start_anew()
 
-    def forget(self) -> None:
-        """Blocks in use then live on as any other storage."""
+    def start_anew(self) -> None:
         self._lock = threading.RLock()
         self._blocks: dict[int, deque[_Block]] = {}
         self._clock = 0
         self._most_in_use = 0
+
+    def release(self) -> None:
+        """Blocks in use live on as any other storage."""
+        with self._lock:
+            self._blocks, self._most_in_use = {}, 0
 
     def take(self, size: int) -> Any:
         with self._lock:
@@ -98,7 +104,8 @@ class Recycler:
 
 
 recycler = Recycler()
-os.register_at_fork(after_in_child=recycler.forget)
+os.register_at_fork(after_in_child=recycler.start_anew)
+on_release.append(recycler.release)
 
 
 def allocate(shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any) -> Any:
