@@ -13,9 +13,6 @@ FLOATS = frozenset((*HALVES, fj.float32, fj.float64))
 _NARROW_INTEGERS = frozenset((fj.int8, fj.uint8, fj.int16, fj.uint16))
 _WORKING = dict.fromkeys(HALVES, fj.float32)
 
-# Up to this length, comparing all pairs along an axis is about as quick as PyTorch's own loop.
-SHORT_AXIS = 64
-
 
 def convert(x: Any, dtype: fj.DType) -> fj.Tensor:
     """A cast as PyTorch's, where a float wraps into a narrow integer."""
@@ -72,10 +69,11 @@ def with_an_axis(x: fj.Tensor) -> fj.Tensor:
     return x if x.ndim else fj.expand_dims(x)
 
 
-def short_length(x: fj.Tensor, axis: int) -> int:
+def short_length(x: fj.Tensor, axis: int, limit: int) -> int:
+    """For a formula over all pairs along an axis, which soon loses to PyTorch's own loop."""
     length = x.shape[axis]
-    if not isinstance(length, int) or length > SHORT_AXIS:
-        raise Unsupported(f"its axis is symbolic or longer than {SHORT_AXIS}")
+    if not isinstance(length, int) or length > limit:
+        raise Unsupported(f"its axis is symbolic or longer than {limit}")
     return length
 
 

@@ -61,7 +61,7 @@ def _scaled(x: Any, factor: Any) -> Any:
     return x if is_constant(factor, 1) else factor * x
 
 
-@pointwise(aten.div)
+@pointwise(aten.div, aten.true_divide)
 def _divide(a: Any, b: Any, *, rounding_mode: str | None = None) -> fj.Tensor:
     if rounding_mode is None:
         return fj.divide(a, b)
@@ -96,7 +96,7 @@ _POWERS: dict[float, Callable[[fj.Tensor], fj.Tensor]] = {
 
 
 @pointwise(aten.pow)
-def _power(base: Any, exponent: Any) -> fj.Tensor:
+def raised(base: Any, exponent: Any) -> fj.Tensor:
     if isinstance(exponent, int | float) and exponent in _POWERS:
         return _POWERS[exponent](base)
     return fj.pow(base, exponent)

@@ -5,8 +5,9 @@ from typing import Any
 
 import fusejit as fj
 
-from .common import axis_of, convert, padded, positions, replaced
-from .registry import aten, expected_shape, rule
+from .common import axis_of, convert, padded, part, positions, replaced
+from .layers import pull_back
+from .registry import aten, rule
 
 
 def _pairs(x: fj.Tensor, widths: Sequence[Any]) -> dict[int, tuple[Any, Any]]:
@@ -20,10 +21,12 @@ rule(aten.constant_pad_nd)(lambda x, widths, value: padded(x, _pairs(x, widths),
 def _spread(x: fj.Tensor, axis: int, length: Any, start: Any, step: Any = 1) -> fj.Tensor:
     """Zeros of that length along `axis`, with `x` where a slice would read."""
     start = max(start + length, 0) if start < 0 else min(start, length)
-    if step != 1:
-        apart = padded(fj.expand_dims(x, axis + 1), {axis + 1: (0, step - 1)})
-        x = fj.reshape(apart, replaced(x.shape, axis, x.shape[axis] * step))
-    return padded(x, {axis: (start, length - start - x.shape[axis])})
+    if step == 1:
+        return padded(x, {axis: (start, length - start - x.shape[axis])})
+    apart = padded(fj.expand_dims(x, axis + 1), {axis + 1: (0, step - 1)})
+    x = fj.reshape(apart, replaced(x.shape, axis, x.shape[axis] * step))
+    # The last gap may overhang or not. A spare step makes one formula of both.
+    return part(padded(x, {axis: (start, length + step - start - x.shape[axis])}), axis, 0, length)
 
 
 @rule(aten.slice_backward)
@@ -67,28 +70,34 @@ def _diagonal_scatter(
     return fj.moveaxis(result, (-2, -1), (first, second))
 
 
-def _add_border_rules(name: str, source_of: Callable[[fj.Tensor, Any], fj.Tensor]) -> None:
-    """`source_of(position, last)` brings a position beyond the ends of an axis back inside."""
+def _reflected(x: fj.Tensor, axis: int, before: Any, after: Any) -> list[fj.Tensor]:
+    ends = part(x, axis, 1, before), part(x, axis, x.shape[axis] - 1 - after, after)
+    return [fj.flip(end, axis) for end in ends]
 
-    def sources(length: Any, before: Any, after: Any) -> fj.Tensor:
-        return source_of(positions(before + length + after) - before, length - 1)
 
+def _replicated(x: fj.Tensor, axis: int, before: Any, after: Any) -> list[fj.Tensor]:
+    return [
+        fj.broadcast_to(part(x, axis, edge, 1), replaced(x.shape, axis, width))
+        for edge, width in ((0, before), (x.shape[axis] - 1, after))
+    ]
+
+
+def _add_border_rules(name: str, borders: Callable[..., list[fj.Tensor]]) -> None:
     def forward(x: fj.Tensor, widths: Sequence[Any]) -> fj.Tensor:
         for axis, pair in _pairs(x, widths).items():
-            x = fj.take(x, sources(x.shape[axis], *pair), axis)
+            added = [0 if width < 0 else width for width in pair]
+            before, after = borders(x, axis, *added)
+            cuts = pair[0] - added[0], pair[1] - added[1]
+            x = padded(fj.concat([before, x, after], axis), {axis: cuts})
         return x
 
-    def backward(grad: fj.Tensor, _: fj.Tensor, widths: Sequence[Any]) -> fj.Tensor:
-        shape = expected_shape()
-        for axis, pair in _pairs(grad, widths).items():
-            zeros = fj.zeros(replaced(grad.shape, axis, shape[axis]), grad.dtype)
-            grad = fj.scatter_add(zeros, sources(shape[axis], *pair), grad, axis)
-        return grad
+    def backward(grad: fj.Tensor, x: fj.Tensor, widths: Sequence[Any]) -> fj.Tensor:
+        return pull_back(lambda x: forward(x, widths), x, grad)
 
     for rank in (1, 2, 3):
         rule(getattr(aten, f"{name}_pad{rank}d"))(forward)
         rule(getattr(aten, f"{name}_pad{rank}d_backward"))(backward)
 
 
-_add_border_rules("reflection", lambda position, last: last - abs(last - abs(position)))
-_add_border_rules("replication", lambda position, last: fj.clip(position, 0, last))
+_add_border_rules("reflection", _reflected)
+_add_border_rules("replication", _replicated)

@@ -6,8 +6,9 @@ from typing import Any
 
 import fusejit as fj
 
-from .common import axes_of, axis_of, convert, positions, short_length, widened, with_an_axis
-from .registry import Unsupported, aten, expected, expected_dtype, is_used, prims, rule
+from .common import axes_of, convert, widened
+from .elementwise import raised
+from .registry import Unsupported, aten, expected_dtype, is_used, prims, rule
 
 Dims = int | Sequence[int] | None
 Reduction = Callable[..., fj.Tensor]
@@ -89,22 +90,25 @@ def _norm(x: fj.Tensor, order: Any, dim: Dims, keepdim: bool, *, dtype: Any) -> 
     return _plain(fj.sum)(abs(x) ** order, dim, keepdim) ** (1 / order)
 
 
-def _accumulated(x: fj.Tensor) -> fj.Tensor:
-    """On the CPU, PyTorch keeps a running float32 total in float64."""
-    x = widened(convert(x, expected_dtype()))
-    return convert(x, fj.float64) if expected_dtype() is fj.float32 and expected().is_cpu else x
+def _differences(a: fj.Tensor, b: fj.Tensor) -> fj.Tensor:
+    return fj.expand_dims(a, -2) - fj.expand_dims(b, -3)
 
 
-@rule(aten.cumsum.default)
-def _cumsum(x: fj.Tensor, dim: int, *, dtype: Any) -> fj.Tensor:
-    return fj.reshape(fj.cumulative_sum(_accumulated(with_an_axis(x)), dim), x.shape)
+@rule(aten._cdist_forward)
+def _distances(a: fj.Tensor, b: fj.Tensor, order: float, mode: int | None) -> fj.Tensor:
+    return _norm(_differences(a, b), order, -1, False, dtype=None)
 
 
-@rule(aten.cumprod.default)
-def _cumprod(x: fj.Tensor, dim: int, *, dtype: Any) -> fj.Tensor:
-    """Each position gets a row of its own, of the factors up to it."""
-    factors, axis = _accumulated(with_an_axis(x)), axis_of(x, dim)
-    length, trailing = short_length(factors, axis), factors.ndim - 1 - axis
-    is_earlier = positions(length, trailing) <= positions(length, trailing + 1)
-    rows = fj.where(is_earlier, fj.expand_dims(factors, axis), True)
-    return fj.reshape(fj.prod(rows, axis + 1), x.shape)
+@rule(aten._cdist_backward)
+def _distances_backward(
+    grad: fj.Tensor, a: fj.Tensor, b: fj.Tensor, order: float, distances: fj.Tensor
+) -> fj.Tensor:
+    gaps, distances = _differences(a, b), distances[..., None]
+    if order == 0:
+        slopes = fj.zeros_like(gaps)
+    elif math.isinf(order):
+        slopes = fj.sign(gaps) * (abs(gaps) == distances)
+    else:
+        share = abs(gaps) / distances
+        slopes = fj.where(gaps == 0, 0, fj.sign(gaps) * raised(share, order - 1))
+    return fj.sum(slopes * grad[..., None], -2)
