@@ -285,3 +285,12 @@ def test_another_back_end_of_keras():
     environment = {**os.environ, "KERAS_BACKEND": "jax"}
     run = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
     assert b"on jax: set the environment variable KERAS_BACKEND=torch" in run.stderr
+
+
+def test_a_bad_index_is_an_error_and_leaves_the_weights_alone():
+    model = stack(layers.Embedding(5, 2), layers.Flatten(), dtype="int32")
+    accelerate_keras(model, strict=True).train_on_batch(np.full((24, 3), 4, np.int32), Y)
+    before = model.get_weights()
+    with pytest.raises((IndexError, fj.Error), match="out of range"):
+        model.train_on_batch(np.full((24, 3), 5, np.int32), Y)
+    np.testing.assert_equal(model.get_weights(), before)

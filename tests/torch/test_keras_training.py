@@ -125,10 +125,6 @@ def test_stateful_rnn():
         model.compile("sgd", "mse")
         return model
 
-    reset = lambda m: keras.callbacks.LambdaCallback(
-        on_epoch_end=lambda *_: m.layers[0].reset_state()
-    )
-
     def use(model):
         before = fit(model, SERIES)
         model.layers[0].reset_state()

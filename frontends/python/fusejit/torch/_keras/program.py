@@ -76,10 +76,11 @@ class Recording:
     def __init__(self, model: Any, step: Callable[[Any], Any], data: Any) -> None:
         # Each gets an identity of its own, for the input may also be the target.
         data = tree_map_only(torch.Tensor, torch.Tensor.detach, data)
+        self._model = model
         self.batch = tensors_in(data)
         self.recorder = Recorder(self.batch)
         self.calls = Calls(self.recorder)
-        before, host_random = Watch(model), _host_random_state()
+        before, host_random = Watch(model, step), _host_random_state()
         self.old_gradients = {each: each.grad for each in model.parameters()}
         with _portable_nadam(before.objects.values()), self.recorder, self.calls:
             self.result = step(data)
@@ -92,11 +93,13 @@ class Recording:
             self.side_effect = "it draws from Python's or NumPy's random generator"
 
         largest = max((each.numel() for each in self.recorder.constants.values()), default=0)
-        self.watch = Watch(model, largest)
+        self.watch = Watch(model, step, largest)
         self._check()
 
     def undo(self) -> None:
         self.recorder.undo()
+        # Else `model.losses` would keep this batch's for ever.
+        getattr(self._model, "_clear_losses", lambda: None)()
         for tensor in self.recorder.inputs:
             if tensor.is_leaf and tensor.requires_grad:
                 tensor.grad = self.old_gradients.get(tensor)
@@ -162,6 +165,7 @@ class Program:
             return "a gradient that the step does not clear"
         return self.watch.change()
 
+    @torch.no_grad()  # type: ignore[untyped-decorator]
     def run(self, batch: list[Any]) -> tuple[bool, Any]:
         """Whether the assumptions held, and the result. If they did not, nothing has happened."""
         inputs = batch + self._state

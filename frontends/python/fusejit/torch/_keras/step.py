@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import is_in_torch_dispatch_mode
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 from torch.utils._pytree import tree_flatten
 
 import fusejit as fj
@@ -15,6 +15,7 @@ from .._lower import lower
 from .._options import options_from
 from .._records import note_fallback, note_recompilation
 from .program import NotCompilable, Program, Recording
+from .recorder import Recorder
 
 # So many kinds of batch, and so many programs for each, compile as soon as they are met. Others
 # wait until plain Keras has spent on them what compiling would cost.
@@ -30,8 +31,10 @@ class _Variants:
     """The programs for one kind of batch, the latest used first."""
 
     programs: list[Program] = field(default_factory=list)
-    recordings: int = 0
+    recordings: int = 0  # since a program last ran for as long as it took to compile
+    # Since the latest recording.
     plain_seconds: float = 0.0
+    compiled_seconds: float = 0.0
 
 
 def _describe(leaf: Any) -> Any:
@@ -48,43 +51,47 @@ class Step:
         self._name = f"{model.name}.{name}"
         self._options = options
         self._strict = options_from(options).strict
-        self._compile_seconds = 0.0
         self._forget()
 
     def _forget(self) -> None:
         self._optimizer = getattr(self._model, "optimizer", None)
         self._variants: dict[Any, _Variants] = {}
+        self._compile_seconds = 0.0
         self._refusal: str | None = None
         self._had_side_effect = False
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def __call__(self, data: Any) -> Any:
-        if is_in_torch_dispatch_mode():  # such as the recording of another model's step
+        modes = _get_current_dispatch_mode_stack()
+        if any(isinstance(each, Recorder) for each in modes):  # as part of another model's step
             return self.plain(data)
         if getattr(self._model, "optimizer", None) is not self._optimizer:
             self._forget()
         leaves, structure = tree_flatten(data)
-        if reason := self._refusal or self._obstacle(leaves):
+        if reason := self._refusal or self._obstacle(leaves, modes):
             self._fall_back(reason)
             return self.plain(data)
 
         batch = [each for each in leaves if isinstance(each, torch.Tensor)]
         signature = (structure, *map(_describe, leaves))
         variants = self._variants.setdefault(signature, _Variants())
-        reason = "a new kind of batch"
+        reason = "the batch's shapes or dtypes are new"
         for position, program in enumerate(variants.programs):
             if changed := program.change():
                 reason = reason if position else f"{changed} has changed"
                 continue
             reason = "Python read another value from a tensor"
-            with torch.no_grad():
-                held, result = program.run(batch)
+            start = time.perf_counter()
+            held, result = program.run(batch)
             if held:
+                variants.compiled_seconds += time.perf_counter() - start
                 variants.programs.insert(0, variants.programs.pop(position))
                 return result
 
+        if variants.compiled_seconds > self._compile_seconds:
+            variants.recordings = 1
         if self._strict or self._is_worth_compiling(variants):
-            if len(self._variants) > 1 or variants.recordings:
+            if self._compile_seconds:
                 note_recompilation(self._name, reason)
             return self._record(variants, data, batch)
         self._fall_back("it has compiled many times, and waits for a case to recur")
@@ -93,10 +100,12 @@ class Step:
         variants.plain_seconds += time.perf_counter() - start
         return result
 
-    def _obstacle(self, leaves: list[Any]) -> str | None:
+    def _obstacle(self, leaves: list[Any], modes: list[Any]) -> str | None:
         """Why this call cannot be compiled, whatever the step does."""
         if self._model.run_eagerly:
             return "the model has run_eagerly=True"
+        if modes:
+            return f"it runs under a {type(modes[0]).__name__}"
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             return "torch.distributed is in use"
         if torch.is_autocast_enabled("cpu") or torch.is_autocast_enabled("cuda"):
@@ -137,14 +146,13 @@ class Step:
         recording.undo()
         del recording
         try:
-            with torch.no_grad():
-                held, result = program.run(batch)
+            held, result = program.run(batch)
         except NotCompilable as error:
             self._give_up(str(error))
             return self.plain(data)
         variants.programs[:] = [program, *variants.programs[: _KEPT_PROGRAMS - 1]]
         variants.recordings += 1
-        variants.plain_seconds = 0.0
+        variants.plain_seconds = variants.compiled_seconds = 0.0
         self._compile_seconds = time.perf_counter() - start
         if held:
             return result

@@ -71,16 +71,24 @@ def _entries(container: Any, ignored: frozenset[str]) -> dict[Any, Any]:
     return {key: value for key, value in pairs if key not in ignored}
 
 
+def _path(path: str, key: Any, ignored: frozenset[str]) -> str:
+    if ignored:  # as only attributes are
+        return f"{path}.{key}"
+    return f"{path}[{key!r}]" if isinstance(key, _VALUES) else f"{path}[...]"
+
+
 class Watch:
     """A snapshot of what can be reached from the model: attributes, containers, NumPy arrays, and
     the globals and closures of the user's own code. Tensors count by identity."""
 
-    def __init__(self, model: Any, largest_array: int = 0) -> None:
+    def __init__(self, model: Any, step: Any, largest_array: int = 0) -> None:
         self.objects: dict[int, Any] = {}  # all that was reached, by id
         self._largest_array = max(largest_array, 1 << 16)
         self._containers: list[tuple[str, Any, frozenset[str], dict[Any, Any]]] = []
         self._probes: list[tuple[str, Callable[[], Any], Any]] = []
-        self._pending: deque[tuple[str, Any]] = deque([("model", model)])
+        self._pending: deque[tuple[str, Any]] = deque([("model", model), ("step", step)])
+        for setting in (keras.config.epsilon, keras.config.floatx):
+            self.probe(f"keras.config.{setting.__name__}()", setting)
         while self._pending:
             path, value = self._pending.popleft()
             if not isinstance(value, _VALUES) and id(value) not in self.objects:
@@ -109,7 +117,7 @@ class Watch:
             new = _entries(container, ignored)
             for key in chain(old, new):
                 if not _same(old.get(key, _ABSENT), new.get(key, _ABSENT)):
-                    return f"{path}.{key}" if ignored else f"{path}[{key!r}]"
+                    return _path(path, key, ignored)
         self._refresh()
         return None
 
@@ -158,7 +166,7 @@ class Watch:
         self._containers.append((path, container, ignored, entries))
         for key, value in entries.items():
             if not isinstance(value, _VALUES):
-                self._pending.append((f"{path}.{key}" if ignored else f"{path}[{key!r}]", value))
+                self._pending.append((_path(path, key, ignored), value))
 
     def _visit_function(self, function: FunctionType) -> None:
         self._pending.append((function.__name__, getattr(function, "__wrapped__", None)))
