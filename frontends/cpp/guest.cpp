@@ -1,7 +1,10 @@
 #include "frontends/cpp/guest.h"
 
+#include <algorithm>
+
 #include "base/errors.h"
 #include "frontends/cpp/function.h"
+#include "runtime/cpu/thread_pool.h"
 
 namespace jit::tools {
 namespace {
@@ -21,6 +24,12 @@ std::vector<Tensor> place_outputs(const detail::Bound& bound, const Guest::Host&
     outputs[i] = Access::make(Array::allocate(backend, dtype, shapes[i]));
   }
   return outputs;
+}
+
+bool is_worth_sharing(const runtime::Binding& binding) {
+  return std::ranges::any_of(binding.launches, [](const runtime::Binding::Launch& launch) {
+    return runtime::cpu::shares_of(launch.bytes, launch.flops) > 1;
+  });
 }
 
 std::shared_ptr<const detail::Compilation> latest_of(detail::FunctionImpl& function) {
@@ -46,11 +55,11 @@ Guest::Guest(Options options)
 std::vector<Tensor> Guest::run(const detail::Call& call, const Host& host) const {
   return located(impl_->options().name, call.where, [&] {
     if (detail::Trace::current() != nullptr) fail("it cannot be called while fusejit is tracing");
-    const runtime::cpu::TeamScope on_team(host.team);
     detail::Inputs inputs(call, [&](std::size_t leaf) { return call.leaf_names()[leaf]; });
     const std::shared_ptr<const detail::Bound> bound = impl_->find(call, inputs, inputs.arrays);
     std::vector<Tensor> outputs = place_outputs(*bound, host);
-    invoke_into(*bound, call, inputs, {}, outputs);
+    const auto step = [&] { invoke_into(*bound, call, inputs, {}, outputs); };
+    run_with(host.team, is_worth_sharing(bound->binding), std::cref(step));
     // All outputs share one verdict.
     if (!outputs.empty() && !host.is_captured)
       bound->code->executable.backend().check_indices(detail::array_of(outputs[0]));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 namespace jit::runtime::cpu {
 
 /// The threads of a library that calls us between its own ops. They spin after each of those, so
@@ -11,16 +13,8 @@ struct Team {
   int (*member)() = nullptr;
 };
 
-/// While it lives, this thread's launches run on the team.
-class TeamScope {
- public:
-  explicit TeamScope(const Team& team);
-  ~TeamScope();
-  TeamScope(const TeamScope&) = delete;
-  TeamScope& operator=(const TeamScope&) = delete;
-
- private:
-  const Team* outer_;
-};
+/// Calls `step` on this thread, and shares its launches with the team. A step that has none worth
+/// sharing leaves the team alone.
+void run_with(const Team& team, bool is_worth_sharing, const std::function<void()>& step);
 
 }  // namespace jit::runtime::cpu

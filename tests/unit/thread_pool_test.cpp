@@ -48,21 +48,26 @@ void run_team(void (*body)(void*), void* context, unsigned size, unsigned /*flag
 }
 
 TEST(ThreadPool, YieldsToTheCallersTeam) {
+  const int configured = thread_count();
+  set_thread_count(3);
   const Team team{4, run_team, [] { return member; }};
-  const TeamScope scope(team);
-  std::latch all_inside(3);
-  std::array<int, 3> chunks_of{};
-  parallel_for(3, 3, [&](std::int64_t /*chunk*/, int thread) {
-    ++chunks_of.at(thread);
-    all_inside.arrive_and_wait();
+  run_with(team, true, [] {
+    std::latch all_inside(3);
+    std::array<int, 3> members{};
+    parallel_for(threads_for(100), 3, [&](std::int64_t /*chunk*/, int thread) {
+      members.at(thread) = member;
+      all_inside.arrive_and_wait();
+    });
+    EXPECT_EQ(members, (std::array{0, 1, 2}));
+    for (int round = 0; round < 200; ++round) ASSERT_TRUE(runs_each_chunk_once(2, 17));
   });
-  EXPECT_EQ(chunks_of, (std::array{1, 1, 1}));
+  run_with(team, false, [] { EXPECT_EQ(threads_for(100), 1); });
+  run_with(Team{2}, true, [] { EXPECT_EQ(threads_for(100), 2); });
   EXPECT_EQ(members_started, 3);
-  EXPECT_TRUE(runs_each_chunk_once(2, 17));
 
-  const Team alone{1};
-  const TeamScope inner(alone);
-  EXPECT_EQ(threads_for(100), 1);
+  EXPECT_THROW(run_with(team, true, [] { throw std::bad_alloc(); }), std::bad_alloc);
+  EXPECT_EQ(threads_for(100), 3);
+  set_thread_count(configured);
 }
 
 TEST(ThreadPool, ServesSeveralCallers) {
