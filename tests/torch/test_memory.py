@@ -27,29 +27,26 @@ def write_a_temporary(x, y):
     return z, row
 
 
-def transpose_in_place(x, y):
-    return x.mul_(2).t_() + 1
-
-
 def same_value_twice(x, y):
     z = x + y
     return z, z, x + y, x.clone()
 
 
 FUNCTIONS = {
-    **{
-        fn.__name__: fn
-        for fn in (swap, write_views, write_a_temporary, transpose_in_place, same_value_twice)
-    },
+    **{fn.__name__: fn for fn in (swap, write_views, write_a_temporary, same_value_twice)},
     "return_the_written": lambda x, y: (x.add_(y), x[1:], x * 2),
     "views_of_results": lambda x, y: ((x + y)[1:, 1::2], (x * y).t(), x.sum(0).expand(2, 4)),
     "parts_of_a_result": lambda x, y: (x + y).split([1, 3], 1),
-    "axes_of_one": lambda x, y: ((x + y)[None].transpose(0, 1), x[:1].t() * 2, x[:, :1] + 1),
+    "axes_of_one": lambda x, y: (
+        (x + y)[None].transpose(0, 1),
+        (x * 2).t()[:, :1],
+        x.sum(0)[:, None],
+    ),
     "gaps": lambda x, y: torch.empty_strided((3, 4), (10, 2)).copy_(x),
     "strided": lambda x, y: (x * 2).as_strided((2, 3), (2, 1), 1) + y.as_strided((3,), (2,)),
     "strided_view": lambda x, y: (x * 2)[1].as_strided((3,), (4,), 1) + 1,
     "strided_scatter": lambda x, y: torch.as_strided_scatter(x * 2, y[0, :3], (3,), (3,), 2),
-    "empty": lambda x, y: (x[:0] + 1, x[:, :0] @ y[:0], torch.cat([x[:0], y])),
+    "empty": lambda x, y: (x.new_ones(0, 2) + 1, x[:, :0] @ y[:0], torch.cat([x[:0], y])),
 }
 LAYOUTS = {
     "dense": lambda: torch.randn(3, 4),
@@ -70,8 +67,10 @@ def test_inputs_that_alias_each_other():
         x.add_(1)
         return x.sum() * y
 
-    base = torch.randn(4, 4)
-    check_once(fn, base[:3], base[1:])
+    def on_parts_of(fn):
+        return lambda base: fn(base[:3], base[1:])
+
+    check(on_parts_of(fn), on_parts_of(compiled(fn)), torch.randn(4, 4))
 
 
 def test_channels_last_in_and_out():

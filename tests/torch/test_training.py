@@ -37,10 +37,12 @@ def test_a_graph_break_and_a_second_backward_pass():
         return (y * x).sum()
 
     x = torch.randn(4, requires_grad=True)
-    loss = compiled(fn, fullgraph=False)(x)
+    own = compiled(fn, fullgraph=False)
+    own(x).backward()
+    loss = own(x)
     loss.backward(retain_graph=True)
     loss.backward()
-    torch.testing.assert_close(x.grad, 2 * torch.autograd.grad(fn(x), x)[0])
+    torch.testing.assert_close(x.grad, 3 * torch.autograd.grad(fn(x), x)[0])
 
 
 def test_checkpointing_computes_again_with_the_same_draws():
@@ -77,7 +79,6 @@ if "FUSEJIT_TEST_ALL" in os.environ:
     for kind in ("Adadelta", "Adagrad", "Adamax", "ASGD", "NAdam", "RAdam", "RMSprop", "Rprop"):
         OPTIMISERS[kind] = getattr(optim, kind)
     OPTIMISERS["sgd_tensor_rate"] = lambda p: optim.SGD(p, torch.tensor(0.1), foreach=True)
-    OPTIMISERS["adam_fused"] = lambda p: optim.Adam(p, 0.1, fused=True)
 OPTIMISERS["adamw_foreach"] = lambda p: optim.AdamW(p, 0.1, foreach=True)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._dynamo.utils import flatten_graph_inputs
+from torch._dynamo.utils import counters, flatten_graph_inputs
 from torch._functorch.aot_autograd import aot_module_simplified
 from torch._guards import CompileContext, TracingContext
 
@@ -18,7 +18,6 @@ from ._ops.whole import kept_whole
 from ._options import Options, options_from
 from ._overlap import guard_overlap, uses_of
 from ._partition import partition
-from ._source import is_pytorchs
 
 
 def backend(
@@ -53,14 +52,13 @@ def backend(
 
 
 def _is_wrapper(code: Any) -> bool:
-    name = code.co_name
-    return is_pytorchs(code.co_filename) and (name in ("inner", "wrapper") or name[0] == "_")
+    return code.co_name.startswith(("_", "inner", "wrap"))
 
 
 def _name_of_frame() -> str:
-    """That of the first function traced that is no wrapper of PyTorch's."""
-    codes = TracingContext.get_traced_code() or ()
-    names = (getattr(code, "co_qualname", code.co_name) for code in codes if not _is_wrapper(code))
+    """That of the first function traced that does not look like a decorator's."""
+    codes = sorted(TracingContext.get_traced_code() or (), key=_is_wrapper)
+    names = (getattr(code, "co_qualname", code.co_name) for code in codes)
     return next(names, "graph").rpartition("<locals>.")[2]
 
 
@@ -79,11 +77,12 @@ class Compiler:
 
     def __call__(self, module: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
         start = time.perf_counter()
+        counters["aot_autograd"]["total"] += 1  # how DistributedDataParallel's cutter can tell
         with kept_whole():
             function = aot_module_simplified(
                 module,
                 inputs,
-                fw_compiler=lambda graph, _: self._compile(graph, "forward", self._forward_results),
+                fw_compiler=self._compile_forward,
                 inference_compiler=lambda graph, _: self._compile(graph, "inference"),
                 # The way back is compiled and run later, maybe inside another compiled function.
                 bw_compiler=_unseen_by_dynamo(
@@ -101,6 +100,12 @@ class Compiler:
     def _partition(self, joint: Any, inputs: Any, **settings: Any) -> tuple[Any, Any]:
         self._forward_results = settings["num_fwd_outputs"]
         return partition(joint, inputs, **settings)
+
+    def _compile_forward(self, module: Any, _inputs: Any) -> CompiledGraph:
+        # No region writes over a saved activation, so `retain_graph` may be asked for at any time.
+        if context := TracingContext.try_get():
+            context.fw_metadata.bw_donated_idxs = []
+        return self._compile(module, "forward", self._forward_results)
 
     def _compile(self, module: Any, kind: str, visible: int | None = None) -> CompiledGraph:
         start = time.perf_counter()

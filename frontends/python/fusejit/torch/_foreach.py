@@ -23,6 +23,25 @@ def unroll_foreach(graph: Any) -> None:
             _unroll(graph, node)
 
 
+def tensor_by_tensor(nodes: list[Any], outputs: list[Any]) -> list[Any]:
+    """A region's nodes, depth first if some were unrolled.
+
+    Else the planner would fuse one op across all parameters, and not all ops of one parameter.
+    """
+    if not any(_PREFIX in node.meta for node in nodes):
+        return nodes
+    unseen = set(nodes)
+    ordered, stack = [], [(node, False) for node in reversed(outputs)]
+    while stack:
+        node, is_ready = stack.pop()
+        if is_ready:
+            ordered.append(node)
+        elif node in unseen:
+            unseen.remove(node)
+            stack += [(node, True), *((each, False) for each in reversed(node.all_input_nodes))]
+    return ordered
+
+
 def _unroll(graph: Any, node: Any) -> None:
     calls = [_call_for(node, index) for index in range(len(value_of(node)))]
     if None in calls or not all(map(is_item, node.users)):
@@ -30,7 +49,7 @@ def _unroll(graph: Any, node: Any) -> None:
     with graph.inserting_before(node):
         for item in list(node.users):
             single = graph.call_function(*calls[item.args[1]])
-            single.meta = {**node.meta, "val": value_of(node)[item.args[1]]}
+            single.meta = {**node.meta, "val": value_of(node)[item.args[1]], _PREFIX: True}
             item.replace_all_uses_with(single)
             graph.erase_node(item)
     graph.erase_node(node)

@@ -59,16 +59,19 @@ def _hint(size: Any) -> int:
 
 def memory_order(tensor: Any) -> list[int]:
     """The axes, outermost first."""
-    strides = [_hint(stride) for stride in tensor.stride()]
-    return sorted(range(tensor.ndim), key=lambda axis: -strides[axis])
+    keys = [(_hint(s), _hint(n)) for s, n in zip(tensor.stride(), tensor.shape, strict=True)]
+    return sorted(range(tensor.ndim), key=keys.__getitem__, reverse=True)
 
 
-def is_dense(tensor: Any) -> bool:
-    """Whether the elements fill their memory from its start, each in a place of its own."""
+def is_dense(tensor: Any, *, exactly: bool = False) -> bool:
+    """Whether the elements fill their memory from its start, each in a place of its own.
+
+    `exactly` also asks that an axis of size 1, whose stride leads nowhere, has the usual one.
+    """
     filled = 1
     for axis in reversed(memory_order(tensor)):
         size = _hint(tensor.shape[axis])
-        if size > 1 and _hint(tensor.stride(axis)) != filled:
+        if (exactly or size > 1) and _hint(tensor.stride(axis)) != filled:
             return False
         filled *= max(size, 1)
     return statically_known_true(tensor.storage_offset() == 0)

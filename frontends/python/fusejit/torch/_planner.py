@@ -25,7 +25,7 @@ from ._records import GraphRecord
 from ._region import Outline, Region
 from ._sizes import atoms_of, sizes_in, symbols_shown
 from ._source import line_of
-from ._steps import Bind, Call, Formula, Free, Spread, Step
+from ._steps import Bind, Call, Formula, Free, Restride, Step
 
 
 class Planner:
@@ -146,8 +146,10 @@ class _Plan:
         self._made.update(outline.outputs)
         for node in outline.outputs:
             fake = value_of(node)
-            if not (mutates(node) or is_dense(fake) or is_broadcast(fake)):
-                self.steps.append(Spread(node))
+            if not (
+                mutates(node) or is_dense(fake, exactly=node not in hidden) or is_broadcast(fake)
+            ):
+                self.steps.append(Restride(node))
 
     def _add_calls(self, nodes: list[Any]) -> None:
         for node in nodes:

@@ -9,6 +9,7 @@ import torch
 import fusejit as fj
 
 from ._exchange import Exchange
+from ._foreach import tensor_by_tensor
 from ._interpreter import Interpreter, Refused
 from ._nodes import mutates, value_of
 from ._options import Options
@@ -108,7 +109,7 @@ class Region:
         inputs = dict(zip(outline.inputs, rest, strict=False))
         dims = Dims(zip(outline.sizes, rest, strict=False))
         interpreter = Interpreter(inputs, dims, next(rest, None))
-        results = interpreter.run(outline.nodes, outline.outputs)
+        results = interpreter.run(tensor_by_tensor(outline.nodes, outline.outputs), outline.outputs)
         if self._seeds and interpreter.draws:
             self._seeds.are_used = True
         self._has_traced = True

@@ -22,10 +22,6 @@ class Line(NamedTuple):
         return f"{self.file}:{self.number}"
 
 
-def is_pytorchs(file: str) -> bool:
-    return file.startswith(_TORCH)
-
-
 def line_of(node: Any) -> Line | None:
     """A backward op has the line of the op that it differentiates."""
     return _innermost(node.meta.get("stack_trace") or "")
@@ -34,7 +30,7 @@ def line_of(node: Any) -> Line | None:
 @functools.lru_cache(1024)
 def _innermost(stack: str) -> Line | None:
     lines = [Line(file, int(number)) for file, number in _FRAME.findall(stack)]
-    lines = [line for line in lines if not is_pytorchs(line.file)] or lines
+    lines = [line for line in lines if not line.file.startswith(_TORCH)] or lines
     return lines[-1] if lines else None
 
 

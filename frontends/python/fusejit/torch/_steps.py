@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from torch.fx.node import map_arg
 
-from ._nodes import value_of
+from ._nodes import is_dense, value_of
 from ._sizes import formula_for
 
 # Values by their nodes, and symbols by their names.
@@ -63,20 +63,24 @@ class Bind:
         values[self._name] = self._read(values[self.reads[0]])
 
 
-class Spread:
-    """Gives a region's dense result the gaps and the offset that it has in eager mode."""
+class Restride:
+    """Gives a region's dense result the unusual strides or offset that it has in eager mode."""
 
     def __init__(self, node: Any) -> None:
         self.reads = [node]
         fake = value_of(node)
+        self._must_move = not is_dense(fake)
         self._formulas = [formula_for(each) for each in (fake.storage_offset(), *fake.stride())]
 
     def __call__(self, values: Values) -> None:
         dense = values[self.reads[0]]
         offset, *strides = (formula(values) for formula in self._formulas)
-        last = sum(max(n - 1, 0) * stride for n, stride in zip(dense.shape, strides, strict=True))
-        memory = dense.new_zeros(offset + last + 1)
-        values[self.reads[0]] = memory.as_strided_(dense.shape, strides, offset).copy_(dense)
+        if self._must_move:
+            last = sum(max(n - 1, 0) * step for n, step in zip(dense.shape, strides, strict=True))
+            memory = dense.new_zeros(offset + last + 1)
+            values[self.reads[0]] = memory.as_strided_(dense.shape, strides, offset).copy_(dense)
+        else:
+            dense.as_strided_(dense.shape, strides)
 
 
 class Free:
