@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 import torch
 from layer_checks import (
+    IS_CUDA,
     assert_matches,
     assert_matches_at_any_size,
     normal,
@@ -14,6 +15,9 @@ from layer_checks import (
 )
 from torch.nn.functional import scaled_dot_product_attention as attend
 from torch.utils.checkpoint import checkpoint
+
+import fusejit as fj
+from fusejit.torch._ops.registry import RULES
 
 aten = torch.ops.aten
 
@@ -74,6 +78,19 @@ def test_symbolic_sizes(name):
     assert_matches_at_any_size(*CASES[name])
 
 
+def test_long_causal_attention_skips_keys_and_stores_no_scores():
+    fn, (q, k, v) = partial(attend, is_causal=True, enable_gqa=True), operands(1, 515, groups=2)
+    fj.torch.reset_report()
+    assert_matches(strictly(fn), fn, q, k, v)
+    if not IS_CUDA:
+        assert [count_bands(graph) for graph in fj.torch.report().graphs] == [2, 2]
+
+
+def count_bands(graph):
+    [region] = graph.regions
+    return sum(kernel["name"].startswith("banded") for kernel in region.report().kernels)
+
+
 def flash(q, k, v, rate):
     return aten._scaled_dot_product_flash_attention(q, k, v, rate, True)[0]
 
@@ -91,18 +108,34 @@ def public(q, k, v, rate):
 
 
 def checkpointed(q, k, v, rate):
-    return checkpoint(lambda *own: public(*own, rate).sin(), q, k, v, use_reentrant=False).asin()
+    return checkpoint(lambda *own: public(*own, rate), q, k, v, use_reentrant=False)
 
 
-@pytest.mark.parametrize("kernel", [public, flash, efficient, cudnn])
+@pytest.mark.parametrize("kernel", [public, checkpointed, flash, efficient, cudnn])
 def test_the_way_back_drops_what_the_way_there_did(kernel):
     """A GPU's kernels are only traced, so tensors on the CPU will do. `v` shows the weights."""
     q, k, v = normal(3, 4, 16, 16), normal(3, 4, 16, 16), torch.eye(16).repeat(3, 4, 1, 1)
     leaves = q, k, v.requires_grad_()
+    fj.torch.reset_report()
     compiled = strictly(kernel)
     [y], _ = got = with_gradients(compiled(*leaves, 0.25), leaves)
     is_kept = y != 0
     assert is_kept.sum() / (12 * 136) == pytest.approx(0.75, abs=0.05)
     weights = attend(q, k, v.detach(), is_causal=True)
     torch.testing.assert_close(got, with_gradients(weights * is_kept / 0.75 @ v, leaves))
+    if not IS_CUDA:
+        assert [count_bands(graph) for graph in fj.torch.report().graphs] == [1, 1]
     assert not torch.equal(compiled(*leaves, 0.25), y)
+
+
+def test_attention_that_falls_back_keeps_its_dropout(monkeypatch):
+    """As on a GPU that fusejit cannot use."""
+    for name in "attention", "attention_backward":
+        monkeypatch.delitem(RULES, getattr(torch.ops.fusejit, name).default)
+    q, k, v = normal(3, 4, 16, 16), normal(3, 4, 16, 16), torch.eye(16).repeat(3, 4, 1, 1)
+    leaves = q, k, v.requires_grad_(), normal(16, 16)
+    compiled = torch.compile(partial(attend, dropout_p=0.5), backend=fj.torch.backend)
+    [y], _ = got = with_gradients(compiled(*leaves), leaves)
+    weights = attend(q, k, v.detach(), leaves[3])
+    assert (y != 0).float().mean() == pytest.approx(0.5, abs=0.05)
+    torch.testing.assert_close(got, with_gradients(weights * (y != 0) * 2 @ v, leaves))

@@ -8,8 +8,7 @@ from layer_checks import assert_matches, assert_matches_at_any_size, normal, sam
 from torch.nn import functional
 
 import fusejit as fj
-
-aten = torch.ops.aten
+from fusejit.torch._ops.registry import RULES
 
 
 def shapes(*specs):
@@ -160,3 +159,10 @@ def test_an_index_out_of_range_is_an_error(index):
     for fn in functional.embedding, lambda labels, x: entropy(x[:2], labels):
         with pytest.raises((fj.Error, IndexError), match="out of range"):
             strictly(fn)(indices, table)
+
+
+def test_resizing_can_fall_back(monkeypatch):
+    for name in "resize", "resize_backward":
+        monkeypatch.delitem(RULES, getattr(torch.ops.fusejit, name).default)
+    fn, draw = CASES["bilinear"]
+    assert_matches(torch.compile(fn, backend=fj.torch.backend), fn, *draw(3, 10))

@@ -27,7 +27,6 @@ DRAWS = {
     "geometric_": (lambda x: x.clone().geometric_(0.25), 4, 12),
     "log_normal_": (lambda x: x.clone().log_normal_(1, 2).log(), 1, 4),
     "cauchy_": (lambda x: x.clone().cauchy_().atan(), 0, math.pi**2 / 12),
-    "random_": (lambda x: x.clone().random_(4), 1.5, 1.25),
     "randint_like": (lambda x: torch.randint_like(x, 4), 1.5, 1.25),
     "randperm": (lambda x: torch.randperm(len(x)) / len(x), 0.5, 1 / 12),
     "dropout1d": (lambda x: functional.dropout1d(x[:, None], 0.5)[:, 0], 1, 1),

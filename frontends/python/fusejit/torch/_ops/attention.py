@@ -1,17 +1,24 @@
 """Attention, spelled so that the CPU runs it in bands and never stores the scores."""
 
+import functools
+import itertools
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import fusejit as fj
 
+from .common import padded
 from .layers import wide
 from .random import gain_of, is_kept
-from .registry import Unsupported, aten, expected, expected_dtype, expected_shape, random_key, rule
 from .softmax import masked_softmax, softmax_gradient
 
 Optional = fj.Tensor | None
+
+# Long causal attention is cut into steps of queries, which skip the keys that they cannot see.
+_LEAST_STEP = 256
+_MOST_STEPS = 4
 
 
 @dataclass
@@ -28,6 +35,7 @@ class Attention:
     scale: Any
     # Under `causal`, the first query sees this many keys beyond the first.
     lead: Any = 0
+    is_step: bool = False
 
     def __post_init__(self) -> None:
         self.q, self.k, self.v = wide(self.q), wide(self.k), wide(self.v)
@@ -36,11 +44,18 @@ class Attention:
 
     def forward(self) -> tuple[fj.Tensor, fj.Tensor]:
         """The result, and each query's logsumexp."""
+        if steps := self._steps():
+            ys, logsumexps = zip(*(step.forward() for _, step in steps), strict=True)
+            return fj.concat(ys, -2), fj.concat(logsumexps, -1)
         weights, logsumexp = self._softmax()
         return self._times(self._dropped(weights), self.v), logsumexp[..., 0]
 
     def backward(self, g: fj.Tensor) -> list[Optional]:
         """The gradients of q, k, v and the mask."""
+        if steps := self._steps():
+            parts = (step.backward(g[..., rows, :]) for rows, step in steps)
+            of_q, of_k, of_v, _ = zip(*parts, strict=True)
+            return [fj.concat(of_q, -2), self._overlaid(of_k), self._overlaid(of_v), None]
         g, weights = wide(g), self._softmax()[0]
         of_scores = softmax_gradient(self._dropped(self._times(g, self.v.mT)), weights, -1)
         return [
@@ -49,6 +64,27 @@ class Attention:
             self._grouped(self._dropped(weights)).mT @ self._grouped(g),
             None if self.mask is None else _summed_to(of_scores, self.mask.shape),
         ]
+
+    def _steps(self) -> list[tuple[slice, "Attention"]]:
+        """The rows of each, and their attention. There are none if it is to stay in one piece."""
+        length = self.q.shape[-2]
+        if not (self.causal and self.mask is None and isinstance(length, int)):
+            return []
+        count = min(length // _LEAST_STEP, _MOST_STEPS)
+        if count < 2 or self.is_step or self.k.shape[-2] != length:
+            return []
+        steps = []
+        for start, end in itertools.pairwise(length * i // count for i in range(count + 1)):
+            q, k, v = self.q[..., start:end, :], self.k[..., :end, :], self.v[..., :end, :]
+            step = replace(self, q=q, k=k, v=v, lead=start, is_step=True)
+            steps.append((slice(start, end), step))
+        return steps
+
+    def _overlaid(self, parts: Sequence[fj.Tensor]) -> fj.Tensor:
+        """The sum of the steps' gradients, each of which is for the first few keys."""
+        length = self.k.shape[-2]
+        whole = (padded(x, {x.ndim - 2: (0, length - x.shape[-2])}) for x in parts)
+        return functools.reduce(fj.add, whole)
 
     def _grouped(self, x: fj.Tensor) -> fj.Tensor:
         """The heads that share their keys become the rows of one matrix."""
@@ -75,7 +111,7 @@ class Attention:
         if not self.dropout:
             return x
         assert self.seed is not None
-        key = fj.random.key(self.seed.reshape((-1,))[0])
+        key = fj.random.fold_in(fj.random.key(self.seed.reshape((-1,))[0]), self.lead)
         return fj.where(is_kept(key, x.shape, self.dropout), x * gain_of(self.dropout), 0)
 
 
@@ -84,93 +120,3 @@ def _summed_to(x: fj.Tensor, shape: tuple[Any, ...]) -> fj.Tensor:
     ones = [1] * (x.ndim - len(shape))
     axes = [i for i, size in enumerate((*ones, *shape)) if isinstance(size, int) and size == 1]
     return fj.sum(x, axes).reshape(shape) if axes else x
-
-
-# The rest are the kernels that PyTorch chooses among. Each has its own list of leftovers for the
-# way back, of which ours needs only the seed.
-
-
-def _results(attention: Attention, seed_at: int, count: int) -> list[Any]:
-    """`count` of them, with the seed in that place."""
-    attention.seed = random_key() if attention.dropout else fj.zeros((), fj.int64)
-    y, logsumexp = attention.forward()
-    results = [y, _conformed(logsumexp, expected_shape(1)), *map(_leftover, range(2, count))]
-    results[seed_at] = fj.broadcast_to(attention.seed, expected_shape(seed_at))
-    return results
-
-
-def _conformed(logsumexp: fj.Tensor, shape: tuple[Any, ...]) -> fj.Tensor:
-    """Some kernels round its length up, or give it another axis, or leave it empty."""
-    if len(shape) > logsumexp.ndim:
-        return logsumexp[..., None]
-    return fj.pad(logsumexp, [(0, 0), (0, 0), (0, 31)])[..., : shape[-1]]
-
-
-def _leftover(index: int) -> Any:
-    if not hasattr(expected(index), "shape"):
-        return None
-    return fj.zeros(expected_shape(index), expected_dtype(index))
-
-
-def _with_lengths(attention: Attention, debugs: bool) -> list[Any]:
-    if debugs:
-        raise Unsupported("its debug mask is not supported")
-    results = _results(attention, 6, 9)
-    results[4:6] = attention.q.shape[-2], attention.k.shape[-2]
-    return results
-
-
-def _flash(q: Any, k: Any, v: Any, seed: Any, dropout: Any, causal: Any, scale: Any) -> Attention:
-    """Alone among the kernels, it lines the last query up with the last key."""
-    return Attention(q, k, v, None, seed, dropout, causal, scale, k.shape[-2] - q.shape[-2])
-
-
-@rule(aten._scaled_dot_product_flash_attention_for_cpu)
-def cpu_flash(*arguments: Any, attn_mask: Optional, scale: Any) -> tuple[fj.Tensor, ...]:
-    q, k, v, dropout, causal = arguments
-    if dropout:
-        raise Unsupported("PyTorch's kernel has no dropout")
-    return Attention(q, k, v, attn_mask, None, 0, causal, scale).forward()
-
-
-@rule(aten._scaled_dot_product_flash_attention_for_cpu_backward)
-def cpu_flash_backward(*arguments: Any, attn_mask: Optional, scale: Any) -> list[Optional]:
-    g, q, k, v, _y, _logsumexp, _dropout, causal = arguments
-    return Attention(q, k, v, attn_mask, None, 0, causal, scale).backward(g)[:3]
-
-
-@rule(aten._scaled_dot_product_flash_attention.default)
-def flash(*arguments: Any, scale: Any) -> list[Any]:
-    q, k, v, dropout, causal, debugs = arguments
-    return _with_lengths(_flash(q, k, v, None, dropout, causal, scale), debugs)
-
-
-@rule(aten._scaled_dot_product_flash_attention_backward.default)
-def flash_backward(*arguments: Any, scale: Any) -> list[Optional]:
-    g, q, k, v, *_, dropout, causal, seed, _offset = arguments
-    return _flash(q, k, v, seed, dropout, causal, scale).backward(g)[:3]
-
-
-@rule(aten._scaled_dot_product_efficient_attention)
-def efficient(*arguments: Any, scale: Any) -> list[Any]:
-    q, k, v, mask, _saves, dropout, causal = arguments
-    return _results(Attention(q, k, v, mask, None, dropout, causal, scale), 2, 4)
-
-
-@rule(aten._scaled_dot_product_efficient_attention_backward)
-def efficient_backward(*arguments: Any, scale: Any) -> list[Optional]:
-    g, q, k, v, mask, _y, _logsumexp, seed, _offset, dropout, wanted, causal = arguments
-    gradients = Attention(q, k, v, mask, seed, dropout, causal, scale).backward(g)
-    return gradients if wanted[3] else [*gradients[:3], None]
-
-
-@rule(aten._scaled_dot_product_cudnn_attention)
-def cudnn(*arguments: Any, scale: Any) -> list[Any]:
-    q, k, v, mask, _saves, dropout, causal, debugs = arguments
-    return _with_lengths(Attention(q, k, v, mask, None, dropout, causal, scale), debugs)
-
-
-@rule(aten._scaled_dot_product_cudnn_attention_backward)
-def cudnn_backward(*arguments: Any, scale: Any) -> list[Optional]:
-    g, q, k, v, _y, _logsumexp, seed, _offset, mask, *_, dropout, causal = arguments
-    return Attention(q, k, v, mask, seed, dropout, causal, scale).backward(g)[:3]

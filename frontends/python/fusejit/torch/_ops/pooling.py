@@ -1,17 +1,21 @@
 """Pools."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import fusejit as fj
 
+from .common import padded, part
 from .layers import along, per_axis, pull_back, wide
 from .registry import aten, current_node, expected_shape, rule
 
 # A longer window is gathered, since a slice for each tap would be too much code.
 _MOST_SLICES = 16
+# Where more windows overlap, their gradients are scattered.
+_MOST_COVERS = 9
 
 _AVERAGE = {2: fj.nn.avg_pool2d, 3: fj.nn.avg_pool3d}
 _ADAPTIVE_AVERAGE = {2: fj.nn.adaptive_avg_pool2d, 3: fj.nn.adaptive_avg_pool3d}
@@ -121,24 +125,29 @@ def to_winners(g: fj.Tensor, x: fj.Tensor, positions: fj.Tensor) -> fj.Tensor:
 
 @rule(aten.max_pool2d_with_indices_backward, aten.max_pool3d_with_indices_backward)
 def max_pool_backward(g: fj.Tensor, x: fj.Tensor, *options: Any) -> fj.Tensor:
+    """Each element asks the windows that cover it. Unlike a scatter, this fuses with its reader."""
     rank, positions = _rank(), options[-1]
     sizes, strides, paddings, dilations = _geometry(*options[:4])
-    if sizes != strides or any(paddings) or max(dilations) > 1:
+    layers = [(n - 1) * d // s + 1 for n, s, d in zip(sizes, strides, dilations, strict=True)]
+    if math.prod(layers) > _MOST_COVERS:
         return to_winners(g, x, positions)
+    image = x.shape[-rank:]
+    own = _positions(image, [_arange(n, image) for n in image])
 
-    # Windows that tile the image need no scatter, so this fuses with what follows.
-    def tiled(values: fj.Tensor) -> fj.Tensor:
-        for axis in range(-rank, 0):
-            values = fj.repeat(values, sizes[axis], axis)
+    def covering(values: fj.Tensor, shifts: Sequence[int]) -> fj.Tensor:
+        """Of the last window to start at or before each element, or of one that many earlier."""
+        for i in range(-rank, 0):
+            values = fj.repeat(
+                padded(values, {values.ndim + i: (shifts[i], layers[i])}), strides[i], i
+            )
+            values = part(values, values.ndim + i, paddings[i], image[i])
         return values
 
-    image, g = x.shape[-rank:], tiled(g)
-    own = _positions(image, [_arange(n, image) for n in g.shape[-rank:]])
-    shares = fj.where(tiled(positions).astype(own.dtype) == own, g, 0)
-    if shares.shape == x.shape:
-        return shares
-    widths = [(0, 0)] * (x.ndim - rank) + [(0, size - 1) for size in sizes]
-    return fj.pad(shares, widths)[(..., *map(slice, image))]
+    shares = (
+        fj.where(covering(positions, shifts).astype(own.dtype) == own, covering(wide(g), shifts), 0)
+        for shifts in itertools.product(*map(range, layers))
+    )
+    return functools.reduce(fj.add, shares)
 
 
 def _averaging(counts: Sequence[Any], *options: Any) -> Callable[[fj.Tensor], fj.Tensor]:

@@ -125,10 +125,9 @@ def randperm(count: Any, *, dtype: Any) -> fj.Tensor:
 
 
 def save_draws(joint: Any) -> None:
-    """Keeps activation checkpointing from drawing again: the way back gets what was drawn."""
+    """The way back gets what was drawn, even under checkpointing or a memory budget."""
     for node in joint.graph.nodes:
-        is_random = torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
-        if is_random and "recompute" in node.meta:
+        if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
             is_tuple = isinstance(node.meta["val"], tuple | list)
             for each in (node, *node.users) if is_tuple else (node,):
                 each.meta["recompute"] = torch.utils.checkpoint.CheckpointPolicy.MUST_SAVE
