@@ -3,7 +3,7 @@ fusejit_layer(codegen
           loop_nest.cpp lower_band.cpp lower_map.cpp lower_matmul.cpp schedule.cpp summary.cpp
           cpu/cpu_generator.cpp cpu/emit_kernel.cpp cpu/link.cpp cpu/machine.cpp cpu/memory.cpp
           cpu/accumulator.cpp cpu/body.cpp cpu/columns.cpp cpu/control_flow.cpp cpu/dataflow.cpp
-          cpu/frame.cpp cpu/kept_values.cpp cpu/lane_by_lane.cpp cpu/masks.cpp cpu/pass_gate.cpp cpu/pointwise.cpp
+          cpu/frame.cpp cpu/kept_values.cpp cpu/lane_by_lane.cpp cpu/masks.cpp cpu/pass_gate.cpp cpu/pieces.cpp cpu/pointwise.cpp
           cpu/random_bits.cpp cpu/reciprocals.cpp cpu/rows.cpp cpu/strips.cpp cpu/tiles.cpp cpu/transpose.cpp
           cpu/find_short_rows.cpp cpu/short_rows.cpp cpu/spell.cpp cpu/tiling.cpp cpu/vector_math.cpp cpu/vector_math_f64.cpp
           cpu/matmul/packing.cpp cpu/matmul/plan_matmuls.cpp cpu/matmul/products.cpp

@@ -48,6 +48,17 @@ bool makes_windows(mlir::Operation* op) {
   return view && llvm::any_of(view.getIndices(), is_window);
 }
 
+/// An element takes only one way through a tree of pads, if their bounds are known.
+bool is_within_concat(mlir::Operation& op) {
+  auto pad = llvm::dyn_cast<ir::PadOp>(op);
+  if (!pad || !pad->hasOneUse() || !llvm::isa<ir::PadOp>(*pad->user_begin())) return false;
+  return llvm::all_of(llvm::zip(ir::shape_of(pad->getOperand(0)), ir::shape_of(pad)),
+                      [](const auto& sizes) {
+                        const auto& [inner, outer] = sizes;
+                        return inner == outer || (inner.constant() && outer.constant());
+                      });
+}
+
 /// How many of the site's windows each element lies in. Unlike a broadcast's, these repetitions
 /// cannot be hoisted.
 double overlap_of(const Site& site) {
@@ -118,8 +129,10 @@ llvm::DenseMap<mlir::Value, Ancestry> trace_ancestry(mlir::Block& body) {
       continue;
     }
     Ancestry own{cost_of(&op)};
+    int costliest = 0;
     for (const mlir::Value operand : op.getOperands().drop_front(llvm::isa<ir::GatherOp>(op))) {
       const auto [cost, reduction, matmul, reduced] = ancestry.lookup(operand);
+      costliest = std::max(costliest, cost);
       own.reduced = later_of(own.reduced, reduced);
       own.cost = std::min(own.cost + cost, kMaxKernelCost);
       if (!reduction && matmul == nullptr) continue;
@@ -127,6 +140,7 @@ llvm::DenseMap<mlir::Value, Ancestry> trace_ancestry(mlir::Block& body) {
       if (reduction) own.reduction = reduction;
       own.matmul = later_of(own.matmul, matmul);
     }
+    if (is_within_concat(op)) own.cost = 1 + costliest;
     // What is costly is not computed under a broadcast, but stored or kept for a whole row.
     auto view = llvm::dyn_cast<ir::ViewOp>(op);
     if (view && ir::is_broadcast(view) && own.cost > kRoundTripCost) own.cost = 1;

@@ -44,6 +44,10 @@ void guard_bounds(mlir::Block& body, const Options& options);
 /// as those of the way back cannot, get a band of their own that computes the scores again.
 void form_bands(mlir::Block& body, const Options& options);
 
+/// For the CPU, turns a long batch of tiny matmuls into sums of products, whose lanes can lie across
+/// the batch.
+void expand_small_matmuls(mlir::Block& body, const Options& options);
+
 /// Does a long reduction or prefix sum in two stages where its rows are too few to occupy the
 /// device. The cut depends on the shape alone, so the bits do not depend on the threads.
 void split_reductions(mlir::Block& body, const Options& options);

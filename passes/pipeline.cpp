@@ -24,6 +24,7 @@ void make_kernels(ir::GraphOp graph, const Options& options) {
   run_pass(expand_convolutions, graph, options);
   run_pass(guard_bounds, graph, options);
   run_pass(form_bands, graph, options);
+  run_pass(expand_small_matmuls, graph, options);
   run_pass(split_reductions, graph, options);
   run_pass(pack_broadcasts, graph, options);
   run_pass(fuse, graph, options);

@@ -21,9 +21,9 @@ llvm::Value* unless_true(llvm::Value* condition) {
 
 }  // namespace
 
-Body::Body(Frame& frame, std::size_t loop, int lanes, Bounds bounds)
+Body::Body(Frame& frame, const Kernel& kernel, std::size_t loop, int lanes, Bounds bounds)
     : frame_(frame),
-      kernel_(frame.kernel),
+      kernel_(kernel),
       ir_(frame.ir),
       loop_(loop),
       bounds_(bounds),

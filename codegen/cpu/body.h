@@ -18,7 +18,11 @@ class Body {
   /// vectors spare it the branches where most strips need them.
   enum class Bounds : std::uint8_t { as_bits, as_vectors };
 
-  Body(Frame& frame, std::size_t loop, int lanes, Bounds bounds = Bounds::as_bits);
+  Body(Frame& frame, std::size_t loop, int lanes, Bounds bounds = Bounds::as_bits)
+      : Body(frame, frame.kernel, loop, lanes, bounds) {}
+  /// `kernel` differs from the frame's only in its instructions and stores.
+  Body(Frame& frame, const Kernel& kernel, std::size_t loop, int lanes,
+       Bounds bounds = Bounds::as_bits);
 
   int lanes() const { return vectors_.lanes(); }
   Vectors& vectors() { return vectors_; }

@@ -11,10 +11,6 @@ namespace {
 
 constexpr int kMaxLanes = 64;
 
-/// In shorter lines that are not whole vectors, too many cache lines would mix streaming stores
-/// with the plain ones at the ends.
-constexpr std::int64_t kShortestStreamedLine = 512;
-
 /// A short body is limited by memory and gains nothing from more than two registers. A long one
 /// compiles too slowly with four, and one with many loads or accumulators runs out of registers.
 int registers_in_flight(int instructions, int loads, int reductions) {

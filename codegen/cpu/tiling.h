@@ -4,6 +4,10 @@
 
 namespace jit::codegen::cpu {
 
+/// In shorter lines that are not whole vectors, too many cache lines would mix streaming stores
+/// with the plain ones at the ends.
+inline constexpr std::int64_t kShortestStreamedLine = 512;
+
 /// How many elements of `loop` make a vector: a power of two, and often several registers' worth.
 /// LLVM splits the wide vector into independent chains, which hide each other's latency.
 int choose_lanes(const Kernel& kernel, const Machine& machine, std::size_t loop);

@@ -154,6 +154,29 @@ Value log1p(Value x) {
   return with_log_limits(x + 1, log_of_parts(shift, f, 1));
 }
 
+/// From here on, x + sqrt(x^2 ± 1) is 2 (x + 1) to within rounding, and the square might overflow.
+constexpr double kHuge = 0x1p25;
+
+/// ln(1 + excess), where that is ln(x + sqrt(x^2 ± 1)).
+Value log_of_root_sum(Value x, Value excess) {
+  return log1p(select(x > kHuge, x, excess)) + select(x > kHuge, ln2, x.like(0));
+}
+
+Value asinh(Value x) {
+  const Value a = abs(x);
+  return copysign(log_of_root_sum(a, fma(a, a / (1 + sqrt(fma(a, a, 1))), a)), x);
+}
+
+Value acosh(Value x) {
+  const Value t = x - 1;
+  return select(x < 1, kNan, log_of_root_sum(x, t + sqrt(fma(t, t, t + t))));
+}
+
+Value atanh(Value x) {
+  const Value a = abs(x);
+  return copysign(0.5 * log1p((a + a) / (1 - a)), x);
+}
+
 /// ln a in f64 for an f32 a >= 0, with the ten more bits that `pow` needs.
 Value wide_log(Value a) {
   const Value wide = convert(a, float64);
@@ -280,6 +303,9 @@ std::optional<Value> inline_math(LibraryFunction function, Value a, Value b) {
   if (a.dtype() == float64) return inline_f64_math(function, a);
   switch (function) {
     case LibraryFunction::acos: return acos(a);
+    case LibraryFunction::acosh: return acosh(a);
+    case LibraryFunction::asinh: return asinh(a);
+    case LibraryFunction::atanh: return atanh(a);
     case LibraryFunction::asin: return asin(a);
     case LibraryFunction::atan: return atan(a);
     case LibraryFunction::atan2: return atan2(a, b);

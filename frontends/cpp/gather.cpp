@@ -84,8 +84,15 @@ Tensor scatter_op(std::string_view name, const Operand& x, const Operand& indice
 }
 
 /// As a gather, neither the shift nor the size needs a guard.
-Tensor roll_along(Trace& trace, const Tensor& x, const Tensor& shift, int axis) {
+/// `shift` is `amount` as a tensor. Where all is static, two slices spare the gather.
+Tensor roll_along(Trace& trace, const Tensor& x, const Dim& amount, const Tensor& shift, int axis) {
   const Dim size = x.shape()[axis];
+  const std::optional<std::int64_t> length = size_of(size).constant();
+  if (const std::optional<std::int64_t> steps = size_of(amount).constant(); steps && length > 1) {
+    const Shape cut{(*length - *steps % *length) % *length};
+    const std::vector<Tensor> parts = split(x, cut, axis);
+    return concat({parts[1], parts[0]}, axis);
+  }
   const Tensor moved = iota(Size::index(0), {size_of(size)}) - shift % size;
   return take_positions(trace, x, where(moved < 0, moved + size, moved), axis);
 }
@@ -160,8 +167,10 @@ Tensor roll(const Operand& x, const Dims& shifts, const Axes& axes) {
     operands.insert(operands.end(), amounts.begin(), amounts.end());
     return run_formula({"roll", op_line(), spell(along)}, operands, [&](Trace& trace, Operands in) {
       Tensor result = in[0];
-      for (std::size_t i = 0; i < along.size(); ++i)
-        result = roll_along(trace, result, in[1 + i % amounts.size()], static_cast<int>(along[i]));
+      for (std::size_t i = 0; i < along.size(); ++i) {
+        const std::size_t own = i % amounts.size();
+        result = roll_along(trace, result, amounts[own], in[1 + own], static_cast<int>(along[i]));
+      }
       return result;
     });
   });

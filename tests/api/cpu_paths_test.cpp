@@ -258,6 +258,47 @@ TEST(CpuPaths, PadsConcatenationsAndSteps) {
   }
 }
 
+TEST(CpuPaths, StaticConcatenationsAreCutIntoPieces) {
+  const std::vector<int> lengths{1, 40, 3, 64, 17, 2, 130};
+  const auto joined = [&](const Tensor& x, int axis) {
+    std::vector<Tensor> parts;
+    parts.reserve(lengths.size());
+    for (const int length : lengths) parts.push_back(split(x, {length}, axis)[0] + length);
+    return concat(parts, axis);
+  };
+  std::vector<std::pair<int, int>> sources;  // the index, and what is added
+  for (const int length : lengths) {
+    for (int i = 0; i < length; ++i) sources.emplace_back(i, length);
+  }
+  const auto total = static_cast<int>(sources.size());
+  const auto f = trace([&](Tensor x) { return std::array{joined(x, 0), joined(x, 1)}; });
+  const auto [tall, wide] = f(matrix({131, 133}));
+  expect_entries(tall, {total, 133}, [&](int row, int i) {
+    return entry(sources[row].first, i) + sources[row].second;
+  });
+  expect_entries(wide, {131, total},
+                 [&](int row, int i) { return entry(row, sources[i].first) + sources[i].second; });
+
+  const auto mirrored = trace([](Tensor x) {
+    std::vector<Tensor> parts = split(x, 16, 1);
+    std::ranges::reverse(parts);
+    return concat(parts, 1);
+  });
+  expect_entries(mirrored(matrix({200, 144})), {200, 144},
+                 [](int row, int i) { return entry(row, (15 - i / 9) * 9 + i % 9); });
+  EXPECT_EQ(mirrored.report().steps.launches, 1);
+}
+
+TEST(CpuPaths, PiecesOfLinesThatThreadsSplitOrThatBypassTheCache) {
+  for (const int columns : {1031, 5003}) {
+    const int rows = simulated() ? 3 : 4'300'000 / columns;
+    const auto f = trace([](Tensor x) { return roll(x, 600, 1) + roll(x, -1, 1); });
+    expect_entries(f(matrix({rows, columns})), {rows, columns}, [&](int row, int i) {
+      return entry(row, (i + columns - 600) % columns) + entry(row, (i + 1) % columns);
+    });
+  }
+}
+
 TEST(CpuPaths, GathersAndScattersAlongEachAxis) {
   constexpr Extents size{37, 37};
   const auto position = [](int i) { return i * i % size.rows; };

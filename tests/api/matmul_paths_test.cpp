@@ -206,6 +206,7 @@ TEST_F(MatmulPaths, MoreThanTheScratchMemoryHolds) {
 
 TEST_F(MatmulPaths, ManyTinyBatches) {
   check({2, 3, 2, 65'536}, traced);
+  check({9, 8, 9, 300}, traced);  // too large to become sums of products
   check({1, 3, 1, simulated() ? 100 : 65'536}, eagerly);
 }
 

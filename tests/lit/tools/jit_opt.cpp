@@ -61,6 +61,7 @@ int main(int argc, char** argv) {
   add_pass<on_each_body<expand_convolutions>>("expand-convolutions");
   add_pass<on_each_body<guard_bounds>>("guard-bounds");
   add_pass<on_each_body<form_bands>>("form-bands");
+  add_pass<on_each_body<expand_small_matmuls>>("expand-small-matmuls");
   add_pass<on_each_body<split_reductions>>("split-reductions");
   add_pass<on_each_body<pack_broadcasts>>("pack-broadcasts");
   add_pass<on_each_body<choose_layouts>>("choose-layouts");
