@@ -1,6 +1,7 @@
 """Cutting graphs around what runs in PyTorch, and the options."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -149,14 +150,48 @@ def test_numbers_read_from_tensors_and_their_checks():
         own(torch.randn(6), torch.tensor(9))
 
 
-def test_higher_order_ops():
-    def fn(x):
+def test_the_bodies_of_control_flow_are_compiled():
+    @torch.compiler.nested_compile_region
+    def block(x):
+        return (x * 2).tanh()
+
+    def branch(x):
         return torch.cond(x.sum() > 0, torch.sin, torch.cos, (x * 2,)) + 1
 
-    own = compiled(fn, strict=False)
-    for sign in (1, -1):
-        check_gradients(fn, own, (sign * torch.rand(3)).requires_grad_())
-    assert fallback_ops() == ["cond"]
+    own = compiled(branch, dynamic=True)
+    for sign, rows in ((1, 3), (-1, 5)):
+        check_gradients(branch, own, (sign * torch.rand(rows, 2)).requires_grad_())
+    assert sum(graph.kind == "body" for graph in report().graphs) == 4
+
+    def repeated(x):
+        return block(block(x))
+
+    check_gradients(repeated, compiled(repeated), torch.randn(2, 2, requires_grad=True))
+    assert {graph.kind for graph in report().graphs if graph.regions} == {"body"}
+
+    def loop(x):
+        return torch.while_loop(lambda x: x.sum() < 100, lambda x: (x * 2,), (x + 1,))[0]
+
+    assert compiled(loop)(torch.zeros(2)).tolist() == [64, 64]
+
+
+def test_other_higher_order_ops_fall_back():
+    check_once(
+        lambda x: torch._higher_order_ops.map(torch.sin, x * 2) + 1, torch.randn(3, 2), strict=False
+    )
+    assert fallback_ops() == ["map_impl"]
+
+
+def test_threads_share_a_graph():
+    def fn(x):
+        return torch.fft.fft(x * 2).real + 1
+
+    own, inputs = compiled(fn, strict=False), torch.randn(60, 8)
+    own(inputs[0])
+    with ThreadPoolExecutor(3) as pool:
+        assert torch.equal(
+            torch.stack(list(pool.map(own, inputs))), torch.stack([*map(fn, inputs)])
+        )
 
 
 def test_other_devices_and_sparse_tensors():

@@ -51,13 +51,12 @@ def backend(
     return guard_overlap(uses, compiler(module, inputs), _unseen_by_dynamo(on_overlap))
 
 
-def _is_wrapper(code: Any) -> bool:
-    return code.co_name.startswith(("_", "inner", "wrap"))
-
-
 def _name_of_frame() -> str:
-    """That of the first function traced that does not look like a decorator's."""
-    codes = sorted(TracingContext.get_traced_code() or (), key=_is_wrapper)
+    """That of the function traced; or if that looks like a decorator's, of the method within."""
+    codes = TracingContext.get_traced_code() or []
+    if codes and codes[0].co_name.startswith(("_", "inner", "wrap")):
+        # An inlined function is listed when it returns, so the outermost is the last.
+        codes = [code for code in codes[::-1] if code.co_name in ("forward", "step")] or codes
     names = (getattr(code, "co_qualname", code.co_name) for code in codes)
     return next(names, "graph").rpartition("<locals>.")[2]
 

@@ -1,7 +1,9 @@
 """An ATen graph from AOTAutograd, ready to run."""
 
+import functools
 import operator
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,7 +11,7 @@ import torch
 import fusejit as fj
 
 from ._foreach import unroll_foreach
-from ._nodes import value_of
+from ._nodes import is_control_flow, value_of
 from ._ops.registry import aten
 from ._options import Options
 from ._planner import Planner
@@ -27,13 +29,9 @@ class CompiledGraph:
         self._boxed_call = True
         self._record = record
         self._inputs = graph.find_nodes(op="placeholder")
-        self._constants = {}
-        for node in graph.find_nodes(op="get_attr"):
-            constant = self._constants[node] = operator.attrgetter(node.target)(module)
-            if isinstance(constant, torch.Tensor) and value_of(node) is None:
-                node.meta["val"] = constant
-
+        self._constants = _constants_of(module, options, record.name)
         results = graph.output_node().args[0]
+        results = [results] if _is_node(results) else results
         keys = [each if _is_node(each) else object() for each in results]
         self._constants.update((k, v) for k, v in zip(keys, results, strict=True) if k is not v)
         self._results = getter_of(keys)
@@ -65,6 +63,28 @@ class _Failure:
 
     def __call__(self, values: Any) -> None:
         raise fj.Error(self._message)
+
+
+def _constants_of(module: Any, options: Options, name: str) -> dict[Any, Any]:
+    """The bodies of control flow are among them, and are compiled in turn."""
+
+    @functools.cache
+    def compiled(body: Any) -> Callable[..., Any]:
+        graph = CompiledGraph(body, options, GraphRecord(name, "body"))
+        if _is_node(body.graph.output_node().args[0]):
+            return lambda *arguments: graph([*arguments])[0]
+        return lambda *arguments: tuple(graph([*arguments]))
+
+    constants = {}
+    for node in module.graph.find_nodes(op="get_attr"):
+        constant = operator.attrgetter(node.target)(module)
+        if value_of(node) is None:
+            node.meta["val"] = constant
+        is_body = isinstance(constant, torch.fx.GraphModule) and all(
+            map(is_control_flow, node.users)
+        )
+        constants[node] = compiled(constant) if is_body else constant
+    return constants
 
 
 def _is_node(x: Any) -> bool:

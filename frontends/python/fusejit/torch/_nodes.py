@@ -38,6 +38,12 @@ def is_item(node: Any) -> bool:
     return node.target is operator.getitem
 
 
+def is_control_flow(node: Any) -> bool:
+    """Whether it only decides when to call the graphs that it is given."""
+    is_higher_order = isinstance(node.target, torch._ops.HigherOrderOperator)
+    return is_higher_order and node.target.name() in ("cond", "while_loop", "invoke_subgraph")
+
+
 def mutates(node: Any) -> bool:
     return is_op(node) and node.target._schema.is_mutable
 

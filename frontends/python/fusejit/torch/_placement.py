@@ -9,6 +9,7 @@ import torch
 from ._nodes import (
     SYMBOLIC,
     is_broadcast,
+    is_control_flow,
     is_item,
     is_op,
     is_view,
@@ -161,7 +162,7 @@ def _sees_only_its_operand(node: Any) -> bool:
 
 def _is_bookkeeping(node: Any) -> bool:
     if not is_op(node):
-        return False
+        return is_control_flow(node)
     packet = node.target.overloadpacket
     is_transfer = packet in _COPIES and _spans_devices(node)
     return packet in _BOOKKEEPING or is_transfer or node.target.namespace == "profiler"

@@ -117,26 +117,28 @@ class Region:
 
     def __call__(self, values: Values) -> None:
         if self._parts is None:
-            arguments = [*self._gather(values)]
-            for formula in self._formulas:
-                arguments.append(formula(values))
-            if self._seeds:
-                arguments.append(self._seeds.next())
-            try:
-                values.update(zip(self._outline.outputs, self._exchange(arguments), strict=True))
-            except Refused as refused:
-                reasons = refused.reasons
-            else:
-                return self._note_compilation() if self._has_traced else None
-            if self._seeds:
-                self._seeds.return_unused()
+            reasons = self._run(values)
+            if reasons is None:
+                return
             self._parts = self._replan(self._outline, reasons)
         for step in self._parts:
             step(values)
-        return None
 
-    def _note_compilation(self) -> None:
-        self._has_traced = False
+    def _run(self, values: Values) -> dict[Any, str] | None:
+        """Either it runs, or it returns the nodes that were refused."""
+        arguments = [*self._gather(values)]
+        for formula in self._formulas:
+            arguments.append(formula(values))
         if self._seeds:
-            self._seeds.return_unused()
-        self._graph.note_compilation(self._record)
+            arguments.append(self._seeds.next())
+        try:
+            values.update(zip(self._outline.outputs, self._exchange(arguments), strict=True))
+        except Refused as refused:
+            return refused.reasons
+        finally:
+            if self._seeds:
+                self._seeds.return_unused()
+        if self._has_traced:
+            self._has_traced = False
+            self._graph.note_compilation(self._record)
+        return None

@@ -109,7 +109,9 @@ def _table(header: str, rows: Sequence[Iterable[Any]]) -> str:
 
 def _region(record: _records.RegionRecord) -> Region:
     own = json.loads(record.function.report().to_json())
-    step_ms = own["step_ms"]["median"] if own["step_ms"]["count"] else own["first_step_ms"]
+    step_ms = own["step_ms"]["median"]
+    if not own["step_ms"]["count"]:  # no size has come twice
+        step_ms = statistics.median([each["first_step_ms"] for each in own["signatures"]] or [0.0])
     return Region(
         record.name, record.ops, own["launches"], record.compile_ms, step_ms, record.function
     )

@@ -4,24 +4,24 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from torch._decomp import core_aten_decompositions, get_decompositions
+from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
 
 from .registry import RULES, aten
 
 # Beyond those that lead to the core ops.
-_ADDED = """narrow_copy permute_copy unbind_copy tril_indices triu_indices dist ldexp"""
+_ADDED = "dist ldexp narrow_copy permute_copy tril_indices triu_indices unbind_copy"
 
-# These would only lead to other ops that PyTorch must run, or to other results than eager's.
-_KEPT_WHOLE = """"""
+# These give other results than eager's for NaN or infinities, or only other ops that we lack.
+_LEFT_OUT = "multi_margin_loss multilabel_margin_loss_forward mvlgamma special_log_ndtr"
 
 
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
-    table = core_aten_decompositions().materialize()
+    table = _core_aten_decompositions_post_autograd()
     table |= get_decompositions([getattr(aten, name) for name in _ADDED.split()])
-    whole = {getattr(aten, name) for name in _KEPT_WHOLE.split()}
+    left_out = {getattr(aten, name) for name in _LEFT_OUT.split()}
     return {
         op: decomposition
         for op, decomposition in table.items()
-        if op not in RULES and op.overloadpacket not in whole
+        if op not in RULES and op.overloadpacket not in left_out
     }

@@ -69,6 +69,12 @@ def _index_put(x: fj.Tensor, indices: Indices, values: fj.Tensor, accumulate: bo
     return fj.moveaxis(fj.reshape(result, moved.shape), together, axes)
 
 
+@rule(aten.put.default)
+def _put(x: fj.Tensor, index: fj.Tensor, source: fj.Tensor, accumulate: bool) -> fj.Tensor:
+    flat = [fj.reshape(each, (each.size,)) for each in (x, index, source)]
+    return fj.reshape(_index_put(flat[0], [flat[1]], flat[2], accumulate), x.shape)
+
+
 def _put_under_mask(
     x: fj.Tensor, given: dict[int, fj.Tensor], values: fj.Tensor, accumulate: bool
 ) -> fj.Tensor:

@@ -66,6 +66,11 @@ rule(aten.sort.default, aten.sort.stable)(_sorted)
 rule(aten.topk)(lambda x, k, dim, largest, is_sorted: _first(x, dim, k, largest))
 
 
+def _column(x: Any) -> Any:
+    """With a last axis of size 1, unless it promotes as a number does."""
+    return fj.expand_dims(x, -1) if getattr(x, "ndim", 0) else x
+
+
 @rule(aten.searchsorted.Tensor, aten.searchsorted.Scalar)
 def _search(
     bounds: fj.Tensor, x: Any, *, out_int32: bool, right: bool, side: str | None = None
@@ -73,8 +78,17 @@ def _search(
     short_length(bounds, -1, _LONGEST_SEARCHED)
     if bounds.ndim > 1:
         bounds = fj.expand_dims(bounds, -2)
-    x = fj.expand_dims(x, -1) if getattr(x, "ndim", 0) else x
+    x = _column(x)
     return fj.sum(~(bounds > x if right or side == "right" else bounds >= x), -1, dtype=fj.int32)
 
 
 rule(aten.bucketize)(lambda x, bounds, **options: _search(bounds, x, **options))
+
+
+@rule(aten.isin)
+def _is_in(x: Any, choices: Any, *, assume_unique: bool, invert: bool) -> fj.Tensor:
+    if isinstance(choices, fj.Tensor):
+        choices = fj.reshape(choices, (choices.size,))
+        short_length(choices, 0, _LONGEST_SEARCHED)
+    is_found = fj.any(with_an_axis(fj.equal(_column(x), choices)), -1)
+    return ~is_found if invert else is_found
