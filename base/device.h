@@ -15,8 +15,14 @@ inline constexpr std::string_view kCpuOnlyBuild =
 /// 90 for "sm_90".
 int cuda_architecture(const Target& target);
 
-/// 1 to 4 for the x86-64 levels; 0 for any other target.
+/// 1 to 4 for the x86-64 levels, of either system; 0 for any other target.
 int x86_level(std::string_view target);
+
+inline bool is_for_windows(std::string_view target) { return target.starts_with("windows-"); }
+inline bool is_for_aarch64(std::string_view target) { return target == "aarch64"; }
+
+/// The target of that level for Linux.
+Target x86_target(int level);
 
 }  // namespace jit
 

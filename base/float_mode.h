@@ -15,7 +15,7 @@ class DefaultFloatMode {
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
 
  private:
-  std::uint32_t saved_;
+  std::uint64_t saved_;
 };
 
 }  // namespace jit

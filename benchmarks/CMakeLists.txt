@@ -14,6 +14,12 @@ target_link_libraries(bench_worker PRIVATE fusejit::jit fmt::fmt Threads::Thread
 target_compile_definitions(bench_worker PRIVATE FUSEJIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(bench_worker PRIVATE -march=native)  # for the floor
 
+add_executable(ranks ranks.cpp
+  "$<FILTER:$<TARGET_OBJECTS:fusejit_cli>,INCLUDE,/models[.]cpp>")
+add_dependencies(ranks fusejit_cli)
+target_include_directories(ranks PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(ranks PRIVATE fusejit::jit fmt::fmt)
+
 add_executable(sweep sweep.cpp)
 target_link_libraries(sweep PRIVATE fusejit::jit fmt::fmt)
 

@@ -12,7 +12,8 @@ fusejit_layer(codegen
           cuda/emit_scatter.cpp cuda/emit_tiles.cpp cuda/function.cpp cuda/kept_values.cpp
           cuda/packing.cpp cuda/prelude.cpp cuda/survey.cpp cuda/team.cpp cuda/unroll_rows.cpp
           cuda/cuda_generator.cpp cuda/epilogue.cpp cuda/emit_kernel.cpp cuda/spell.cpp
-  USES fusejit_ir fusejit_plan fusejit_os LLVMX86CodeGen LLVMX86Desc LLVMX86Info LLVMJITLink)
+  USES fusejit_ir fusejit_plan fusejit_os LLVMX86CodeGen LLVMX86Desc LLVMX86Info
+       LLVMAArch64CodeGen LLVMAArch64Desc LLVMAArch64Info LLVMJITLink)
 target_precompile_headers(fusejit_codegen PRIVATE ${PROJECT_SOURCE_DIR}/ir/mlir.h <llvm/IR/IRBuilder.h>)
 
 if(FUSEJIT_HAS_CUDA)

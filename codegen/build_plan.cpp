@@ -65,6 +65,39 @@ class PlanBuilder {
     for (mlir::Operation& op : body) {
       if (auto kernel = llvm::dyn_cast<ir::KernelOp>(op)) add_launch(kernel);
       if (auto loop = llvm::dyn_cast<ir::LoopOp>(op)) add_loop(loop);
+      if (auto collective = llvm::dyn_cast<ir::CollectiveOp>(op)) add_collective(collective);
+    }
+    finish_collectives();
+  }
+
+  void add_collective(ir::CollectiveOp op) {
+    finish_collectives(op.getSource());
+    add_results(op.getResult());
+    const Size elements = product(ir::shape_of(op));
+    const Size bytes = elements * static_cast<std::int64_t>(itemsize(ir::dtype_of(op)));
+    Plan::Launch launch;
+    launch.kind = "collective";
+    launch.buffers = {buffers_.ids.at(op.getSource()), buffers_.ids.at(op)};
+    launch.store_count = 1;
+    launch.elements = elements;
+    launch.bytes = bytes * 2;
+    launch.bytes_written = bytes;
+    launch.ops = {ir::op_number(op.getLoc()).value_or(-1)};
+    launch.collective = {op.kind(), static_cast<int>(op.getRoot()), static_cast<int>(op.getRanks()),
+                         op.shapes()};
+    under_way_.emplace_back(op, next_launch());
+    plan_.launches.push_back(std::move(launch));
+  }
+
+  /// Has the next launch wait for the collective that gives `needed`, or for all.
+  void finish_collectives(mlir::Value needed = {}) {
+    for (auto [op, launch] : std::exchange(under_way_, {})) {
+      if (needed && needed != op.getResult()) {
+        under_way_.emplace_back(op, launch);
+        continue;
+      }
+      plan_.launches[launch].collective->until = next_launch();
+      note_read(op.getSource(), next_launch());
     }
   }
 
@@ -92,6 +125,7 @@ class PlanBuilder {
       add_buffer(tensor, ir::Layout::dense);
       return id(tensor);
     };
+    finish_collectives();
     add_results(op.getResults());
     Plan::Loop loop{.begin = next_launch(),
                     .count = op.getCount()[0],
@@ -141,8 +175,10 @@ class PlanBuilder {
     for (mlir::Operation& each : *op.getBody()) {
       auto read = llvm::dyn_cast<ir::ReadOp>(each);
       const bool frees = read && band < 0 && !writes_early && is_in_step(read);
-      for (const mlir::Value operand : each.getOperands())
+      for (const mlir::Value operand : each.getOperands()) {
+        if (operand.getDefiningOp<ir::CollectiveOp>()) finish_collectives(operand);
         note_read(operand, next_launch() + (frees ? 0 : 1));
+      }
     }
 
     auto [named, launch] = lower_kernel(op, buffers_, lowering_);
@@ -171,6 +207,8 @@ class PlanBuilder {
   /// Of the band that is not yet complete.
   std::vector<ir::KernelOp> band_kernels_;
   std::vector<Plan::Launch> stages_;
+  /// Each with its launch.
+  std::vector<std::pair<ir::CollectiveOp, int>> under_way_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/collective_kind.h"
 #include "base/map_kind.h"
 #include "base/scalar.h"
 #include "base/size.h"
@@ -32,7 +33,7 @@ inline const Sizes& shape_of(mlir::Value value) { return type_of(value).getShape
 namespace jit::ir {
 
 /// The version of the `traced` text form that this release writes.
-inline constexpr int kFormatVersion = 4;
+inline constexpr int kFormatVersion = 5;
 
 /// How an input lies in memory. Strides that are not fixed here are run-time arguments.
 enum class Layout : std::uint8_t {

@@ -29,6 +29,7 @@ std::string label_of(mlir::Operation& op) {
   if (auto reduce = llvm::dyn_cast<ReduceOp>(op))
     label += fmt::format(" {}", info(reduce.getKind()).name);
   if (auto composite = llvm::dyn_cast<CompositeOp>(op)) label = composite.getName();
+  if (auto collective = llvm::dyn_cast<CollectiveOp>(op)) label += " " + collective.getKind().str();
   if (llvm::isa<ProductOp>(op)) label = "matmul";
   if (const auto indices = op.getAttrOfType<SizesAttr>("indices"))
     label += " " + jit::to_string(indices.getSizes());

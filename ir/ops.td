@@ -168,6 +168,22 @@ def CompositeOp : PlainOp<"composite"> {
                        Variadic<JitTensor>:$inputs);
 }
 
+def CollectiveOp : PlainOp<"collective"> {
+  let summary = "Combines `source` with its like on each of a job's other `ranks`";
+  let description = [{
+    The kinds are in base/collective_kind.h. `parts` lists the tensors that lie end to end in
+    `source`, each as its number of axes and then its sizes; the ranks check that they have the same.
+    Collectives start in the order in which they stand, and are never inside a kernel.
+  }];
+  let arguments = (ins JitTensor:$source, StrAttr:$kind, I32Attr:$root, I32Attr:$ranks,
+                       JitSizes:$parts);
+  let extraClassDeclaration = [{
+    ::jit::CollectiveKind kind() { return ::jit::collective_named(getKind()).value(); }
+    /// Fails unless `parts` is such a list.
+    std::vector<::jit::Sizes> shapes();
+  }];
+}
+
 def LoopOp : JitOp<"loop", [Pure, IsolatedFromAbove, SingleBlock,
                             ParentOneOf<["GraphOp", "LoopOp"]>]> {
   let summary = "Runs its body `count` times, and carries values from each pass to the next";

@@ -203,6 +203,32 @@ mlir::LogicalResult ScatterOp::verify() {
   });
 }
 
+std::vector<Sizes> CollectiveOp::shapes() {
+  std::vector<Sizes> shapes;
+  for (std::span rest(getParts()); !rest.empty();) {
+    const std::int64_t rank = rest[0].constant().value_or(-1);
+    if (rank < 0 || rank >= std::ssize(rest)) fail("has parts that are no list of shapes");
+    shapes.emplace_back(rest.begin() + 1, rest.begin() + 1 + rank);
+    rest = rest.subspan(1 + rank);
+  }
+  return shapes;
+}
+
+mlir::LogicalResult CollectiveOp::verify() {
+  return check(*this, [&] {
+    check_is_outside_kernels(*this);
+    check_gives(*this, shape_of(getSource()));
+    if (!collective_named(getKind())) fail("has no kind '{}'", getKind().str());
+    if (!can_carry(kind(), dtype_of(getSource())))
+      fail("cannot combine {}", dtype_of(getSource()));
+    if (getRanksAttr().getInt() < 1 || getRoot() >= getRanks()) fail("needs its root among its ranks");
+    check_indices(*this, getParts(), 0);
+    Size elements = 0;
+    for (const Sizes& shape : shapes()) elements = elements + product(shape);
+    if (elements != product(shape_of(getSource()))) fail("has parts that do not fill its operand");
+  });
+}
+
 mlir::LogicalResult CompositeOp::verify() {
   return check(*this, [&] {
     check_is_outside_kernels(*this);

@@ -27,7 +27,7 @@ bool BandPrecedence::may_depend(int kernel, int other) const {
 
 std::vector<int> BandPrecedence::running_order(std::vector<Overwrite> overwrites) {
   if (leaders_.empty()) return launches_.running_order(overwrites);
-  for (auto& [writer, readers] : overwrites) {
+  for (auto& [writer, is_eager, readers] : overwrites) {
     writer = leader_of(writer);
     for (int& reader : readers) reader = leader_of(reader);
   }

@@ -29,7 +29,8 @@ bool has_symbols(const Sizes& sizes) {
 /// Whether it has no effect but its results, and these follow from its operands alone. A bad index
 /// is an error of each call.
 bool is_repeatable(mlir::Operation* op) {
-  if (llvm::isa<ir::PositionOp, ir::ScatterOp, ir::UpdateOp, ir::LoopOp>(op)) return false;
+  if (llvm::isa<ir::PositionOp, ir::ScatterOp, ir::UpdateOp, ir::LoopOp, ir::CollectiveOp>(op))
+    return false;
   if (ir::band_of(op)) return false;  // which runs as a whole
   const auto is_symbolic = [&](mlir::StringAttr name) {
     const auto sizes = op->getAttrOfType<ir::SizesAttr>(name);

@@ -6,7 +6,7 @@ namespace {
 
 /// Copies each operand that needs memory of its own and has none: an output that is an input or a
 /// repeat, the base that a scatter writes into, a strided input that cuBLASLt might not take, and
-/// what a loop carries or slices unless it lies densely in memory.
+/// what a loop carries or slices, or a collective sends, unless it lies densely in memory.
 void insert_copies(mlir::Block& body, const Options& options) {
   llvm::DenseSet<mlir::Value> outputs;
   const auto needs_copy = [&](mlir::OpOperand& operand) {
@@ -14,10 +14,12 @@ void insert_copies(mlir::Block& body, const Options& options) {
     const bool is_input = value.getDefiningOp() == nullptr;
     mlir::Operation* user = operand.getOwner();
     if (llvm::isa<ir::YieldOp>(user)) return is_input || !outputs.insert(value).second;
-    if (auto loop = llvm::dyn_cast<ir::LoopOp>(user)) {
-      return !loop.isInvariant(operand.getOperandNumber()) && is_input &&
-             (!ir::is_dense(value) || ir::input_of(value).value().number);
-    }
+    const auto is_loose = [&] {
+      return is_input && (!ir::is_dense(value) || ir::input_of(value).value().number);
+    };
+    if (auto loop = llvm::dyn_cast<ir::LoopOp>(user))
+      return !loop.isInvariant(operand.getOperandNumber()) && is_loose();
+    if (llvm::isa<ir::CollectiveOp>(user)) return is_loose();
     if (llvm::isa<ir::ConvOp>(user)) return !ir::is_dense(value);
     if (llvm::isa<ir::MatmulOp>(user)) return options.for_gpu && !ir::known_strides(value);
     return llvm::isa<ir::ScatterOp>(user) && operand.getOperandNumber() == 0 &&
@@ -56,9 +58,9 @@ void fuse(mlir::Block& body, const Options& options) {
     for (mlir::OpOperand& x : op->getOpOperands()) x.set(stored.lookup_or(x.get(), x.get()));
   };
   for (const Group& group : plan_fusion(body, options)) {
-    if (group.loop) {
-      group.loop->moveBefore(yield);
-      read_stored(group.loop);
+    if (group.whole != nullptr) {
+      group.whole->moveBefore(yield);
+      read_stored(group.whole);
     } else {
       write_kernel(mlir::OpBuilder(yield), group, options, stored);
     }

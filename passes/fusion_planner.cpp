@@ -30,8 +30,8 @@ class Planner {
 
   std::vector<Group> run() {
     for (mlir::Operation& op : llvm::reverse(body_.without_terminator())) {
-      if (auto loop = llvm::dyn_cast<ir::LoopOp>(op)) {
-        place_loop(loop);
+      if (llvm::isa<ir::LoopOp, ir::CollectiveOp>(op)) {
+        place_whole(op);
       } else if (op.getNumResults() == 1) {
         place(op.getResult(0));
       }
@@ -70,13 +70,18 @@ class Planner {
     return precedence_.add_kernel();
   }
 
-  /// Nothing fuses into a loop or out of it.
-  void place_loop(ir::LoopOp loop) {
-    const int own = add_draft({.nest = {}, .loop = loop});
-    for (const mlir::Value result : loop.getResults()) {
+  /// Nothing fuses into a loop or a collective, or out of it.
+  void place_whole(mlir::Operation& op) {
+    const int own = add_draft({.nest = {}, .whole = &op});
+    // Ranks whose batches differ may fuse differently, and must still start them in one order.
+    if (op.walk([](ir::CollectiveOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted()) {
+      if (next_collective_ >= 0) precedence_.require(own, next_collective_);
+      next_collective_ = own;
+    }
+    for (const mlir::Value result : op.getResults()) {
       for (const Want& want : wanted_[result]) precedence_.require(own, want.kernel);
     }
-    for (const mlir::Value operand : loop.getOperands())
+    for (const mlir::Value operand : op.getOperands())
       wanted_[operand].push_back({own, Element::of(operand, {}, Use::in_memory)});
   }
 
@@ -125,7 +130,8 @@ class Planner {
       return "attention's scores, or their gradient, are also needed whole and not row by row";
     for (const auto& [kernel, element] : wants) {
       if (element.use != Use::in_memory) continue;
-      if (drafts_[kernel].group.loop) return "a loop needs it in memory";
+      if (mlir::Operation* whole = drafts_[kernel].group.whole)
+        return llvm::isa<ir::LoopOp>(whole) ? "a loop needs it in memory" : "the other ranks need it";
       return element.indices().empty() ? "a gather or a scatter needs it in memory"
                                        : "a matmul reads its operands from memory";
     }
@@ -281,6 +287,8 @@ class Planner {
   /// The kernel that can write an output over a donated input, if all its other readers come first.
   std::vector<Overwrite> find_overwrites() {
     std::vector<Overwrite> overwrites;
+    // An update that came early would only wait for its collective.
+    const bool can_hurry = body_.getOps<ir::CollectiveOp>().empty();
     for (const mlir::Value input : body_.getArguments()) {
       if (!ir::input_of(input).value().donated) continue;
       const Wants& wants = wanted_[input];
@@ -293,7 +301,7 @@ class Planner {
       };
       const auto* writer = llvm::find_if(wants, can_overwrite);
       if (writer == wants.end()) continue;
-      overwrites.push_back({writer->kernel});
+      overwrites.push_back({writer->kernel, can_hurry});
       for (const Want& want : wants) overwrites.back().readers.push_back(want.kernel);
     }
     return overwrites;
@@ -309,6 +317,7 @@ class Planner {
   llvm::DenseSet<std::pair<int, Element::Key>> seen_;
   std::vector<Draft> drafts_;
   BandPrecedence precedence_;
+  int next_collective_ = -1;
   /// For a shape, the latest kernel that runs over it, and at which indices.
   std::map<Sizes, Want> latest_;
 };

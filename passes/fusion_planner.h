@@ -18,8 +18,8 @@ struct Group {
   Nest nest;
   std::vector<Element> computed{};  // each after its operands
   std::vector<Store> stores{};
-  /// If set, the group is this loop and no kernel.
-  ir::LoopOp loop{};
+  /// If set, the group is this loop or collective, and no kernel.
+  mlir::Operation* whole = nullptr;
 };
 
 /// Groups the graph's ops into kernels, in an order in which they can run. Each output and each

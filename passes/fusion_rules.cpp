@@ -114,7 +114,7 @@ llvm::DenseMap<mlir::Value, Ancestry> trace_ancestry(mlir::Block& body) {
   llvm::DenseSet<mlir::Value> windowed;
   for (const mlir::Value input : body.getArguments()) ancestry[input].cost = 1;
   for (mlir::Operation& op : body) {
-    if (llvm::isa<ir::LoopOp>(op)) {
+    if (llvm::isa<ir::LoopOp, ir::CollectiveOp>(op)) {
       for (const mlir::Value result : op.getResults()) ancestry[result].cost = 1;
       continue;
     }

@@ -54,7 +54,7 @@ void split_reductions(mlir::Block& body, const Options& options);
 /// The flag on the reduction that it makes for the first stage.
 inline constexpr llvm::StringLiteral kFirstStage = "first_stage";
 
-/// Leaves only kernels, loops and guards in the body. Each output becomes a kernel result of its
+/// Leaves only kernels, loops, collectives and guards in the body. Each output becomes a kernel result of its
 /// own, so that outputs never share memory with an input or with each other.
 void fuse(mlir::Block& body, const Options& options);
 

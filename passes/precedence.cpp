@@ -30,8 +30,8 @@ bool Precedence::may_depend(int kernel, int other) const {
 
 std::vector<int> Precedence::running_order(std::span<const Overwrite> overwrites) {
   std::vector<bool> is_eager(kernels_.size());
-  for (const auto& [writer, readers] : overwrites) {
-    is_eager[writer] = true;
+  for (const auto& [writer, hurries, readers] : overwrites) {
+    is_eager[writer] = hurries;
     for (const int reader : readers) {
       if (!may_depend(reader, writer)) require(reader, writer);
     }

@@ -10,6 +10,8 @@ namespace jit::passes {
 /// A kernel that could write over an input, and all that read that input.
 struct Overwrite {
   int writer;
+  /// Whether it should run as soon as it can.
+  bool is_eager = true;
   std::vector<int> readers{};
 };
 

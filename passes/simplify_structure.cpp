@@ -16,7 +16,7 @@ class Simplifier {
   explicit Simplifier(mlir::Operation* op) : op_(op), builder_(op) {}
 
   Value run() {
-    if (llvm::isa<ir::ConstantOp>(op_)) return {};
+    if (llvm::isa<ir::ConstantOp, ir::CollectiveOp>(op_)) return {};
     if (is_empty(op_->getResult(0))) return zero();
     return llvm::TypeSwitch<mlir::Operation*, Value>(op_)
         .Case([&](ir::CompositeOp op) { return op.getValue(); })

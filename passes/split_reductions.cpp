@@ -55,7 +55,7 @@ llvm::DenseSet<Value> find_flat(mlir::Block& body) {
   const auto is_flat = [&](Value value) { return flat.contains(value); };
   for (mlir::Operation& op : body) {
     auto view = llvm::dyn_cast<ir::ViewOp>(op);
-    if (llvm::isa<ir::LoopOp>(op)) flat.insert_range(op.getResults());
+    if (llvm::isa<ir::LoopOp, ir::CollectiveOp>(op)) flat.insert_range(op.getResults());
     if (llvm::isa<ir::ConstantOp, ir::ReduceOp, ir::MatmulOp, ir::ConvOp, ir::PrefixSumOp,
                   ir::ScatterOp>(op) ||
         (llvm::isa<ir::MapOp, ir::ReshapeOp>(op) && llvm::all_of(op.getOperands(), is_flat)) ||

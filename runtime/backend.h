@@ -89,6 +89,8 @@ class Backend {
   /// Both return when the host's memory may be touched again.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+  /// Within the device, in its order. The ranges do not overlap.
+  virtual void copy(void* to, const void* from, std::size_t bytes) { upload(to, from, bytes); }
   /// Null if the device's memory is the host's.
   virtual std::unique_ptr<Staging> staging(std::size_t /*bytes*/) { return nullptr; }
 

@@ -144,6 +144,19 @@ void bind_loops(const Plan& plan, std::span<const std::int64_t> symbols, Binding
   if (scans.size() == 1) binding.steps_per_call = std::max<std::int64_t>(scans[0], 1);
 }
 
+void bind_collectives(const Plan& plan, std::span<const std::int64_t> symbols, Binding& binding) {
+  for (Binding::Launch& launch : binding.launches) {
+    const std::optional<Plan::Collective>& collective = launch.plan->collective;
+    if (!collective) continue;
+    launch.dtype = plan.buffers[launch.plan->buffers[0]].dtype;
+    std::string& text = binding.collectives;
+    text += name_of(*collective);
+    for (const char* joint = " of "; const Sizes& part : collective->parts)
+      text += std::exchange(joint, ", ") + describe(launch.dtype, evaluate(part, symbols));
+    text += launch.repeats == 1 ? "\n" : fmt::format(", {} times\n", launch.repeats);
+  }
+}
+
 }  // namespace
 
 Binding bind_symbols(const Plan& plan, std::span<const std::int64_t> symbols) {
@@ -155,10 +168,13 @@ Binding bind_symbols(const Plan& plan, std::span<const std::int64_t> symbols) {
   }
   lay_out_temporaries(plan, symbols, binding);
   for (const Plan::Launch& launch : plan.launches) {
-    if (launch.elements.evaluate(symbols) != 0)
-      binding.launches.push_back(evaluate(launch, symbols));
+    // Other ranks may have elements, and must then hear that this one has none.
+    if (launch.elements.evaluate(symbols) == 0 && !launch.collective) continue;
+    binding.launches.push_back(evaluate(launch, symbols));
+    binding.launches.back().position = static_cast<int>(&launch - plan.launches.data());
   }
   bind_loops(plan, symbols, binding);
+  bind_collectives(plan, symbols, binding);
   for (const Plan::Check& check : plan.checks)
     binding.checked_sizes.push_back(check.axis_size.evaluate(symbols));
   return binding;

@@ -28,6 +28,10 @@ struct Binding {
     std::vector<Launch> stages{};
     std::int64_t rows = 0;
     std::int64_t row_length = 0;
+    /// Among the Plan's launches.
+    int position = 0;
+    /// Of a collective's elements.
+    DType dtype = float32;
   };
 
   struct Loop {
@@ -51,6 +55,8 @@ struct Binding {
   /// Temporaries share one block, by lifetime.
   std::vector<std::size_t> temporary_offsets;
   std::size_t temporary_bytes = 0;
+  /// What every rank must agree on: a line for each collective, in order. Mostly empty.
+  std::string collectives;
 };
 
 /// Why arguments do not fit a Plan.

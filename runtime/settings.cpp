@@ -1,13 +1,16 @@
 #include "runtime/settings.h"
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <cstdio>
 #include <set>
+#include <thread>
 
 #include "base/errors.h"
 #include "runtime/os/mutex.h"
 #include "runtime/os/os.h"
+#include "runtime/ranks/launcher.h"
 
 namespace jit::runtime {
 namespace {
@@ -33,7 +36,11 @@ Guarded& guarded() {
 
 int default_thread_count() {
   const std::optional<std::string> text = os::environment("FUSEJIT_THREADS");
-  if (!text) return std::min(os::usable_cpus(), kMaxThreads);
+  if (!text) {
+    const int share = static_cast<int>(std::thread::hardware_concurrency()) / ranks::local_count();
+    const int cpus = os::usable_cpus();
+    return std::clamp(ranks::local_count() > 1 ? std::min(cpus, share) : cpus, 1, kMaxThreads);
+  }
   int count = 0;
   const char* end = text->data() + text->size();
   if (std::from_chars(text->data(), end, count).ptr != end || count < 1 || count > kMaxThreads) {

@@ -11,7 +11,7 @@ set(sanitizer_environment
   ASAN_SYMBOLIZER_PATH=${LLVM_TOOLS_BINARY_DIR}/llvm-symbolizer)
 
 set(instrumented_sources)
-foreach(layer base os plan runtime frontend)
+foreach(layer base os plan runtime_core frontend)
   get_target_property(folder fusejit_${layer} SOURCE_DIR)
   get_target_property(sources fusejit_${layer} SOURCES)
   list(TRANSFORM sources PREPEND ${folder}/)

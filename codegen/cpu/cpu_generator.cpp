@@ -47,7 +47,7 @@ class CpuUnit final : public Unit {
 
   Compiled compile() override {
     const llvm::SmallString<0> object = generate(llvm::CodeGenFileType::ObjectFile);
-    LinkedImage image = link_image({object, "kernels"});
+    LinkedImage image = link_image({object, "kernels"}, llvm_->getTargetTriple());
     for (Plan::Kernel& kernel : kernels_) kernel.entry = image.entries.at(kernel.name);
     for (Plan::Routine& routine : routines_) routine.entry = image.entries.at(name_of(routine));
     return {std::move(image.module), std::move(kernels_), std::move(routines_)};

@@ -105,7 +105,8 @@ llvm::Value* Frame::address(int access, llvm::Value* offset) {
 }
 
 llvm::Value* Frame::scratch(std::int64_t bytes) {
-  function_->addFnAttr("probe-stack", "inline-asm");  // or it could step over the guard page
+  // Or it could step over the guard page.
+  if (!machine.is_for_windows) function_->addFnAttr("probe-stack", "inline-asm");
   return stack_slot(ir, llvm::ArrayType::get(ir.getInt8Ty(), bytes), kCacheLine);
 }
 

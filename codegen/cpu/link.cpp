@@ -1,6 +1,8 @@
 #include "codegen/cpu/link.h"
 
+#include <llvm/ExecutionEngine/JITLink/ELF_aarch64.h>
 #include <llvm/ExecutionEngine/JITLink/ELF_x86_64.h>
+#include <llvm/ExecutionEngine/JITLink/aarch64.h>
 #include <llvm/ExecutionEngine/JITLink/x86_64.h>
 
 #include "base/errors.h"
@@ -18,15 +20,36 @@ void check(llvm::Error error) {
   if (error) bug("cannot link a kernel: {}", llvm::toString(std::move(error)));
 }
 
+/// What linking needs to know of an instruction set.
+struct Architecture {
+  decltype(&createLinkGraphFromELFObject_x86_64) parse;
+  decltype(&x86_64::createAnonymousPointer) add_slot;
+  decltype(&x86_64::createPointerJumpStubBlock) add_stub;
+  decltype(&x86_64::applyFixup) fix_up;
+  /// The references that hold wherever the image's first page lies.
+  std::initializer_list<Edge::Kind> relative;
+};
+
+const Architecture kX86{createLinkGraphFromELFObject_x86_64,
+                        x86_64::createAnonymousPointer,
+                        x86_64::createPointerJumpStubBlock,
+                        x86_64::applyFixup,
+                        {x86_64::Delta32, x86_64::BranchPCRel32}};
+const Architecture kAarch64{createLinkGraphFromELFObject_aarch64,
+                            aarch64::createAnonymousPointer,
+                            aarch64::createPointerJumpStubBlock,
+                            aarch64::applyFixup,
+                            {aarch64::Page21, aarch64::PageOffset12, aarch64::Branch26PCRel}};
+
 /// Defines each external function as a jump through a slot.
-Slots add_imports(LinkGraph& graph) {
+Slots add_imports(LinkGraph& graph, const Architecture& architecture) {
   Section& table = graph.createSection("imports", MemProt::Read);
   Section& stubs = graph.createSection("stubs", MemProt::Exec);
   Slots slots;
   for (Symbol* external : llvm::to_vector(graph.external_symbols())) {
-    Symbol& slot = x86_64::createAnonymousPointer(graph, table);
+    Symbol& slot = architecture.add_slot(graph, table, nullptr, 0);
     slots[(*external->getName()).str()] = &slot;
-    Block& stub = x86_64::createPointerJumpStubBlock(graph, stubs, slot);
+    Block& stub = architecture.add_stub(graph, stubs, slot);
     graph.makeDefined(*external, stub, 0, stub.getSize(), Linkage::Strong, Scope::Local, true);
   }
   return slots;
@@ -50,23 +73,23 @@ std::string lay_out(LinkGraph& graph) {
 
 }  // namespace
 
-LinkedImage link_image(llvm::MemoryBufferRef object) {
-  auto parsed =
-      createLinkGraphFromELFObject_x86_64(object, std::make_shared<llvm::orc::SymbolStringPool>());
+LinkedImage link_image(llvm::MemoryBufferRef object, const llvm::Triple& triple) {
+  const Architecture& architecture = triple.isAArch64() ? kAarch64 : kX86;
+  auto parsed = architecture.parse(object, std::make_shared<llvm::orc::SymbolStringPool>());
   if (!parsed) check(parsed.takeError());
   LinkGraph& graph = **parsed;
 
-  const Slots slots = add_imports(graph);
+  const Slots slots = add_imports(graph, architecture);
   LinkedImage linked{{lay_out(graph)}, {}};
   for (Block* block : graph.blocks()) {
     if (block->edges_empty()) continue;
     block->setMutableContent(
         {&linked.module.code[block->getAddress().getValue()], block->getSize()});
     for (const Edge& edge : block->edges()) {
-      if (edge.getKind() != x86_64::Delta32 && edge.getKind() != x86_64::BranchPCRel32) {
+      if (!llvm::is_contained(architecture.relative, edge.getKind())) {
         bug("a kernel is not position-independent: {}", graph.getEdgeKindName(edge.getKind()));
       }
-      check(x86_64::applyFixup(graph, *block, edge, nullptr));
+      check(architecture.fix_up(graph, *block, edge, nullptr));
     }
   }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <llvm/Support/MemoryBufferRef.h>
+#include <llvm/TargetParser/Triple.h>
 
 #include "runtime/plan/plan.h"
 
@@ -16,6 +17,6 @@ struct LinkedImage {
 
 /// Links an object file into an image that runs at any page-aligned address. Each call to outside
 /// jumps through a slot that the runtime fills, so loading needs no linker and no LLVM.
-LinkedImage link_image(llvm::MemoryBufferRef object);
+LinkedImage link_image(llvm::MemoryBufferRef object, const llvm::Triple& triple);
 
 }  // namespace jit::codegen::cpu

@@ -19,9 +19,13 @@ struct Machine {
   /// serves one thread at a time.
   std::shared_ptr<llvm::TargetMachine> lease() const;
 
+  std::string triple;
   std::string cpu;
   std::string features;
   int vector_bytes = 16;
+  int vector_registers = 16;
+  /// If so, LLVM probes each large frame unasked.
+  bool is_for_windows = false;
   bool has_fma = false;
   bool has_f16_conversions = false;
   /// Masked loads and stores exist for elements of at least this many bytes.

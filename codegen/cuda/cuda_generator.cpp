@@ -25,7 +25,8 @@ class CudaUnit final : public Unit {
 
   Compiled compile() override {
     NvrtcOutput output = run_nvrtc(source_, architecture_);
-    return {{.code = std::move(output.code), .is_ptx = output.is_ptx}, std::move(kernels_)};
+    if (output.is_ptx) output.ptx.clear();
+    return {{std::move(output.code), {}, output.is_ptx, std::move(output.ptx)}, std::move(kernels_)};
   }
 
  private:

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <jit/program.h>
+
 namespace jit::cli {
 
 /// What the user says of a file's inputs.
@@ -46,6 +48,8 @@ struct RunOptions {
   std::string output_dir;
 };
 
+/// A line for each input and output.
+std::string describe_ports(const Program& program);
 void run(const RunOptions& options);
 
 }  // namespace jit::cli

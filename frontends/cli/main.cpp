@@ -71,19 +71,26 @@ void add_profile(CLI::App& app) {
   command.callback([] { profile(options); });
 }
 
-/// Adds SUBJECT and --target to a command that compiles and runs nothing.
-std::function<Program()> add_compile_options(CLI::App& command) {
+using Names = std::vector<std::string>;
+
+/// Adds SUBJECT and --target to a command that compiles and runs nothing. With `targets`, it takes
+/// several, and compiles for the first.
+std::function<Program()> add_compile_options(CLI::App& command,
+                                             std::shared_ptr<Names> targets = nullptr) {
   const auto subject = std::make_shared<std::string>();
-  const auto target = std::make_shared<std::string>();
+  const bool takes_several = targets != nullptr;
+  if (!takes_several) targets = std::make_shared<Names>();
   command.add_option("SUBJECT", *subject, kSubjectHelp)->required();
-  command.add_option("--target", *target,
-                     "cpu, x86-64-v3, sm_90, ...; the default device's if left out");
+  CLI::Option* target = command.add_option(
+      "--target", *targets,
+      "cpu, x86-64-v3, windows-x86-64-v3, aarch64, sm_90, ...; the default device's if left out");
+  takes_several ? target->allow_extra_args(false)->delimiter(',') : target->expected(1)->allow_extra_args(false);
   const auto data = std::make_shared<FileData>();
   command.add_option("--size", data->size, "The size of each other open axis of a .onnx file")
       ->check(CLI::NonNegativeNumber);
   add_onnx_options(command, *data);
   return [=] {
-    const Target chosen = target->empty() ? Target(default_device()) : Target(*target);
+    const Target chosen = targets->empty() ? Target(default_device()) : Target(targets->front());
     return find_subject(*subject, *data).compile(chosen, {.name = label_of(*subject)});
   };
 }
@@ -114,10 +121,25 @@ void add_explain(CLI::App& app) {
   command.callback([compile = add_compile_options(command)] { std::cout << compile().explain(); });
 }
 
+void add_export(CLI::App& app) {
+  static std::string output;
+  CLI::App& command = *app.add_subcommand(
+      "export", "Write one file with the weights, and code for each --target; it needs no GPU");
+  const auto targets = std::make_shared<Names>();
+  const auto compile = add_compile_options(command, targets);
+  command.add_option("-o,--output", output, "The file to write")->required();
+  command.callback([=] {
+    const std::vector<Target> chosen(targets->begin(), targets->end());
+    const Program program = compile();
+    program.save(output, chosen, SourceLine(nullptr));
+    std::cout << describe_ports(program);
+  });
+}
+
 void add_run(CLI::App& app) {
   static RunOptions options;
   CLI::App& command = *app.add_subcommand("run", "Run a saved graph on .npy files");
-  command.add_option("FILE", options.file, "A .onnx file, or a .mlir file from a traced dump")
+  command.add_option("FILE", options.file, "An exported program, a .onnx file, or a .mlir file from a traced dump")
       ->required();
   command
       .add_option("--input", options.inputs, "NAME=FILE.npy or NAME=NUMBER, once for each input")
@@ -163,7 +185,7 @@ int main(int argc, char** argv) {
   CLI::App app("A tracing graph compiler and fusion JIT", "fusejit");
   app.set_version_flag("--version", FUSEJIT_VERSION);
   for (const auto add :
-       {add_bench, add_profile, add_dump, add_explain, add_run, add_cache, add_doctor})
+       {add_bench, add_profile, add_dump, add_explain, add_export, add_run, add_cache, add_doctor})
     add(app);
   try {
     app.parse(argc, argv);

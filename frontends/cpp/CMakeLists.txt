@@ -18,15 +18,15 @@ fusejit_layer(frontend
           profiler/summary.cpp profiler/table.cpp profiler/watched_call.cpp profiler/watching.cpp
           data/checkpoint.cpp data/checkpoint_file.cpp data/dataset.cpp data/gzip.cpp data/host_access.cpp
           data/idx.cpp data/loader.cpp data/prefetcher.cpp data/safetensors.cpp data/schedule.cpp
-          data/strict_json.cpp
-  USES fusejit_runtime fusejit_passes fusejit_codegen nlohmann_json::nlohmann_json ZLIB::ZLIB)
+          data/strict_json.cpp compiled.cpp export.cpp distributed/buckets.cpp distributed/distributed.cpp
+  USES fusejit_runtime_core fusejit_passes fusejit_codegen nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_include_directories(fusejit_frontend PUBLIC include)
 
 # One shared library that exports only the public API, so it can live beside another LLVM.
 add_library(fusejit SHARED immortal.cpp
   $<TARGET_OBJECTS:fusejit_frontend> $<TARGET_OBJECTS:fusejit_base>)
 add_library(fusejit::jit ALIAS fusejit)
-target_link_libraries(fusejit PRIVATE fusejit_runtime fusejit_passes fusejit_codegen ZLIB::ZLIB)
+target_link_libraries(fusejit PRIVATE fusejit_runtime_core fusejit_passes fusejit_codegen ZLIB::ZLIB)
 target_link_options(fusejit PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--exclude-libs,ALL
   LINKER:--wrap=__cxa_atexit,--wrap=__cxa_thread_atexit

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "base/errors.h"
+#include "runtime/direct_outputs.h"
 
 namespace jit::detail {
 namespace {
@@ -33,13 +34,6 @@ const Array& checked_output(const Bound& bound, const Tensor& tensor, std::size_
   if (std::ranges::count(output.strides, 0) > 0) fail("output {}'s elements share memory", i);
   return output;
 }
-
-/// The memory that one of a Plan's buffers spans.
-struct Span {
-  std::pair<std::uintptr_t, std::uintptr_t> bytes;
-  std::size_t buffer;
-  const Array* array;
-};
 
 }  // namespace
 
@@ -83,39 +77,13 @@ void consume_donated(const Arguments& call, std::span<const int> donated) {
 std::vector<Array> direct_outputs(const Bound& bound, Arrays inputs,
                                   std::span<const Tensor> outputs) {
   const Plan& plan = bound.code->executable.plan();
-  const std::size_t first = plan.input_count;
   if (std::ssize(outputs) != plan.output_count) {
     fail("there are {} results, but {} outputs for them", plan.output_count, outputs.size());
   }
-  std::vector<Span> spans;
-  const auto add_span = [&](const Array& array, std::size_t buffer) {
-    if (!array.is_number() && array.element_count() > 0)
-      spans.push_back({array.byte_range(), buffer, &array});
-  };
-  for (std::size_t i = 0; i < inputs.size(); ++i) add_span(*inputs[i], i);
-  std::vector<Array> direct(outputs.size());
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Array& output = checked_output(bound, outputs[i], i);
-    add_span(output, first + i);
-    if (output.is_dense() || !plan.buffers[first + i].strides.empty()) direct[i] = output;
-  }
-
-  std::ranges::sort(spans, {}, &Span::bytes);
-  for (auto low = spans.begin(); low != spans.end(); ++low) {
-    for (auto high = low + 1; high != spans.end() && high->bytes.first < low->bytes.second;
-         ++high) {
-      const auto [a, b] = std::ranges::minmax(*low, *high, {}, &Span::buffer);
-      const bool coincide = a.array->data == b.array->data;
-      if (a.buffer >= first && (coincide || a.array->is_dense() || b.array->is_dense())) {
-        fail("outputs {} and {} overlap", a.buffer - first, b.buffer - first);
-      }
-      if (a.buffer < first && b.buffer >= first &&
-          !(coincide && may_overwrite(plan, b.buffer, a.buffer))) {
-        direct[b.buffer - first] = {};
-      }
-    }
-  }
-  return direct;
+  SmallVector<const Array*> checked;
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    checked.push_back(&checked_output(bound, outputs[i], i));
+  return runtime::direct_outputs(plan, inputs, checked);
 }
 
 }  // namespace jit::detail

@@ -11,14 +11,14 @@ namespace {
 
 constexpr std::size_t kMaxEntries = 128;
 
-Report::Kernel describe_planned(const Compilation& compilation, const Plan::Launch& launch) {
+Report::Kernel describe_planned(const Compiled& compilation, const Plan::Launch& launch) {
   Report::Kernel kernel{name_of(*compilation.plan(), launch),
                         launch.kind,
                         {},
                         launch.bytes.constant().value_or(0),
                         launch.flops.constant().value_or(0)};
   for (const int op : launch.ops) {
-    std::string line = compilation.source_line(op);
+    std::string line = compilation.labels().line_of(op);
     if (!line.empty() && std::ranges::count(kernel.source_lines, line) == 0)
       kernel.source_lines.push_back(std::move(line));
   }
@@ -33,7 +33,7 @@ std::int64_t launches_for(const Plan& plan, const Plan::Launch& launch) {
 }
 
 /// All that needs no run.
-Report::Steps describe_binding(const Compilation& compilation, const runtime::Binding& binding) {
+Report::Steps describe_binding(const Compiled& compilation, const runtime::Binding& binding) {
   Report::Steps steps;
   steps.steps_per_call = binding.steps_per_call;
   steps.peak_bytes = static_cast<std::int64_t>(binding.temporary_bytes);
@@ -65,7 +65,7 @@ Report::Steps describe_steps(const Bound& bound, const runtime::Timings::Record&
 }
 
 /// For code that has not run. What depends on a symbol is 0, and then a loop counts once.
-Report::Steps describe_plan(const Compilation& compilation) {
+Report::Steps describe_plan(const Compiled& compilation) {
   const Plan& plan = *compilation.plan();
   Report::Steps steps;
   if (plan.symbol_count == 0) {
@@ -88,7 +88,7 @@ void add_runs(Report& report, const Bound& bound, const runtime::Timings::Record
 
 }  // namespace
 
-Report::Kernel describe_launch(const Compilation& compilation,
+Report::Kernel describe_launch(const Compiled& compilation,
                                const runtime::Binding::Launch& launch) {
   Report::Kernel kernel = describe_planned(compilation, *launch.plan);
   kernel.bytes = launch.bytes;
@@ -145,7 +145,7 @@ std::shared_ptr<const Bound> BoundCalls::insert(const CallKey& key, Bound bound)
   return entry.bound;
 }
 
-void BoundCalls::note_compilation(std::shared_ptr<const Compilation> compilation, double trace_ms,
+void BoundCalls::note_compilation(std::shared_ptr<const Compiled> compilation, double trace_ms,
                                   const std::string& reason) {
   const std::lock_guard lock(mutex_);
   ++totals_.compilations;
@@ -163,7 +163,7 @@ void BoundCalls::note_load(double ms) {
   totals_.phases_ms.load += ms;
 }
 
-std::shared_ptr<const Compilation> BoundCalls::latest() {
+std::shared_ptr<const Compiled> BoundCalls::latest() {
   const std::lock_guard lock(mutex_);
   return latest_;
 }
@@ -185,7 +185,7 @@ Report BoundCalls::report() {
   const std::vector<Entry> entries = finished_entries();
   std::unique_lock lock(mutex_);
   Report report = totals_;
-  const std::shared_ptr<const Compilation> latest = latest_;
+  const std::shared_ptr<const Compiled> latest = latest_;
   lock.unlock();
 
   const auto [trace, passes, codegen, backend, load] = report.phases_ms;

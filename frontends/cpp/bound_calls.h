@@ -19,7 +19,7 @@ class CallKey {
 };
 
 /// Without its time.
-Report::Kernel describe_launch(const Compilation& compilation,
+Report::Kernel describe_launch(const Compiled& compilation,
                                const runtime::Binding::Launch& launch);
 
 /// The memory cache of a function or a program, and the source of its report. It keeps a bounded
@@ -33,12 +33,12 @@ class BoundCalls {
   std::shared_ptr<const Bound> insert(const CallKey& key, Bound bound);
 
   /// `reason` is empty for the first.
-  void note_compilation(std::shared_ptr<const Compilation> compilation, double trace_ms,
+  void note_compilation(std::shared_ptr<const Compiled> compilation, double trace_ms,
                         const std::string& reason);
   void note_load(double ms);
 
   /// Null before the first compilation.
-  std::shared_ptr<const Compilation> latest();
+  std::shared_ptr<const Compiled> latest();
 
   Report report();
   void reset_timings();
@@ -55,7 +55,7 @@ class BoundCalls {
   os::Mutex mutex_;
   std::map<std::string, Entry, std::less<>> entries_;
   std::int64_t clock_ = 0;
-  std::shared_ptr<const Compilation> latest_;
+  std::shared_ptr<const Compiled> latest_;
   Report totals_;  // its name, what concerns compiling, and the runs of dropped entries
 };
 

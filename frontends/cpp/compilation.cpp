@@ -12,6 +12,7 @@
 #include "ir/graph.h"
 #include "passes/passes.h"
 #include "passes/split_off_setup.h"
+#include "runtime/cpu/processor.h"
 #include "runtime/disk_cache.h"
 #include "runtime/os/os.h"
 #include "runtime/os/threads.h"
@@ -52,25 +53,29 @@ std::int64_t patch_bytes() {
   return bytes;
 }
 
+/// Code for this very processor could not tell where else it runs, so a file gets that of its level.
+Target portable(const Target& target) {
+  if (target != Target::cpu()) return target;
+  if (const Target chosen(Device::cpu()); chosen != target) return chosen;
+  int level = 4;
+  while (!runtime::cpu::objection_to(x86_target(level).name()).empty()) --level;
+  return x86_target(level);
+}
+
 }  // namespace
 
 Compilation::Compilation(Recording recording, const Options& options, Target target)
-    : recording_(std::move(recording)), options_(options), target_(std::move(target)) {
+    : Compiled(std::move(recording.captures)), traced_(std::move(recording.graph)), options_(options), target_(std::move(target)) {
   const DefaultFloatMode mode;
   const os::DelayFork delay;  // LLVM has locks of its own
   Compiling::enter(kLoadPhase);
   Stopwatch watch;
-  ir::GraphOp graph = recording_.graph->op();
-  for (const ir::Input& input : ir::inputs_of(graph)) input_names_.push_back(input.name);
-  for (const llvm::StringRef name : graph.getSymbols().getAsValueRange<mlir::StringAttr>())
-    symbol_names_.push_back(name.str());
-  for (mlir::Operation* op : ir::all_ops(graph))
-    locations_.push_back(op->getLoc().getAsOpaquePointer());
+  label(std::move(recording.output_names));
 
   const std::string key = runtime::disk_cache::make_key(
       fmt::format("{} {} {} {} {} {} {}\n{}", llvm::toHex(os::build_id()), target_.name(),
                   codegen::generator_for(target_)->identity(), options.fast_math, options.fuse,
-                  options.tf32, patch_bytes(), ir::fingerprint(graph)));
+                  options.tf32, patch_bytes(), ir::fingerprint(traced_->op())));
   std::optional<Plan> plan = runtime::disk_cache::load(key);
   was_on_disk_ = plan.has_value();
   watch.lap(phases_.load);
@@ -83,17 +88,27 @@ Compilation::Compilation(Recording recording, const Options& options, Target tar
   }
   plan_ = std::make_shared<Plan>(std::move(*plan));
   if (const auto folder = os::environment("FUSEJIT_DUMP")) dump_to_folder(*folder, key);
-  for (const Capture& capture : captures()) ++capture.array.storage->captures;
 }
 
-Compilation::~Compilation() {
-  for (const Capture& capture : captures()) --capture.array.storage->captures;
+void Compilation::label(std::vector<std::string> output_names) {
+  ir::GraphOp graph = traced_->op();
+  for (const ir::Input& input : ir::inputs_of(graph)) labels_.inputs.push_back(input.name);
+  labels_.inputs.resize(labels_.inputs.size() - captures().size());
+  labels_.outputs = std::move(output_names);
+  const std::size_t outputs = graph.getBody()->back().getNumOperands();
+  for (std::size_t i = labels_.outputs.size(); i < outputs; ++i)
+    labels_.outputs.push_back(outputs == 1 ? "output" : fmt::format("output[{}]", i));
+  for (const llvm::StringRef name : graph.getSymbols().getAsValueRange<mlir::StringAttr>())
+    labels_.symbols.push_back(name.str());
+  labels_.line_of = [ops = ir::all_ops(graph)](int op) {
+    return op < 0 ? "" : ir::source_line(ops[op]->getLoc());
+  };
 }
 
 ir::Graph Compilation::graph_at(Stage stage) const {
   const passes::Options options{options_.fast_math, options_.fuse, target_.is_cuda(),
                                 patch_bytes()};
-  ir::Graph graph = recording_.graph->clone();
+  ir::Graph graph = traced_->clone();
   ir::number_ops(graph.op());
   if (stage >= Stage::optimized) passes::optimize(graph.op(), options);
   if (stage >= Stage::fused) passes::make_kernels(graph.op(), options);
@@ -188,8 +203,20 @@ void Compilation::dump_to_folder(const std::string& folder, const std::string& k
   }
 }
 
-std::string Compilation::source_line(int op) const {
-  return op < 0 ? "" : ir::source_line(mlir::Location::getFromOpaquePointer(locations_[op]));
+std::vector<Plan> Compilation::plans_for(const std::vector<Target>& targets) const {
+  const std::lock_guard lock(context_mutex_);
+  const auto dense = std::make_shared<ir::Graph>(traced_->clone());
+  std::vector<ir::Input> inputs = ir::inputs_of(dense->op());
+  for (ir::Input& input : inputs) input.layout = ir::Layout::dense;
+  ir::set_inputs(dense->op(), inputs);
+
+  std::vector<Plan> plans;
+  for (const Target& wanted : targets.empty() ? std::vector{target_} : targets) {
+    const Target target = portable(wanted);
+    if (std::ranges::count(plans, target.name(), &Plan::target) == 0)
+      plans.push_back(*Compilation({dense, captures()}, options_, target).plan());
+  }
+  return plans;
 }
 
 }  // namespace jit::detail

@@ -25,10 +25,11 @@ int stage_of(mlir::Operation* kernel) {
                                                                            : 0;
 }
 
-/// Of each kernel op that is launched, among the launches. Those of a band share one.
+/// Of each collective, and each kernel op that is launched, among the launches. Those of a band share one.
 Positions launch_positions(ir::GraphOp graph) {
   Positions positions;
   for (int count = 0; mlir::Operation* op : ir::all_ops(graph)) {
+    if (llvm::isa<ir::CollectiveOp>(op)) positions[op] = count++;
     auto kernel = llvm::dyn_cast<ir::KernelOp>(op);
     if (!kernel || !codegen::is_launched(kernel)) continue;
     if (stage_of(kernel) == 0) ++count;
@@ -137,7 +138,9 @@ class Explainer {
       for (const mlir::Value result : op.getResults()) {
         if (!names_.contains(result)) names_[result] = fmt::format("t{}", temporaries_++);
       }
-      if (positions_.contains(&op)) describe(llvm::cast<ir::KernelOp>(op));
+      if (auto kernel = llvm::dyn_cast<ir::KernelOp>(op); positions_.contains(kernel))
+        describe(kernel);
+      if (auto collective = llvm::dyn_cast<ir::CollectiveOp>(op)) describe(collective);
       if (auto loop = llvm::dyn_cast<ir::LoopOp>(op)) describe(loop);
     }
   }
@@ -161,6 +164,20 @@ class Explainer {
 
   void row(std::string_view title, const std::string& content) {
     if (!content.empty()) text_ += fmt::format("   {:<8}{}\n", title, content);
+  }
+
+  void describe(ir::CollectiveOp op) {
+    const int position = positions_.at(op);
+    const Plan::Collective& collective = *plan_.launches[position].collective;
+    const std::size_t tensors = collective.parts.size();
+    text_ += fmt::format("\n{}. {}: among {} ranks, {} tensor{} as {}\n", position + 1,
+                         name_of(collective), collective.ranks, tensors, tensors == 1 ? "" : "s",
+                         with_names(to_string(op.getType()), op));
+    row("lines", ir::source_line(op.getLoc()));
+    row("reads", names_.at(op.getSource()));
+    row("stores", names_.at(op) + readers_of(op));
+    if (collective.until > position + 1)
+      row("goes on", fmt::format("beside the launches up to {}", collective.until));
   }
 
   void describe(ir::KernelOp kernel) {
@@ -218,8 +235,8 @@ class Explainer {
   std::string readers_of(mlir::Value tensor) const {
     std::set<int> readers;
     for (mlir::Operation* user : tensor.getUsers()) {
-      if (positions_.contains(user->getParentOp()))
-        readers.insert(positions_.at(user->getParentOp()) + 1);
+      if (!positions_.contains(user)) user = user->getParentOp();
+      if (positions_.contains(user)) readers.insert(positions_.at(user) + 1);
     }
     return readers.empty() ? "" : fmt::format(" for {}", fmt::join(readers, " and "));
   }

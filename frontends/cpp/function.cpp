@@ -1,6 +1,7 @@
 #include "frontends/cpp/function.h"
 
 #include "base/errors.h"
+#include "frontends/cpp/compilation.h"
 #include "frontends/cpp/profiler/watching.h"
 #include "frontends/cpp/random_stream.h"
 #include "runtime/settings.h"
@@ -19,6 +20,21 @@ Inputs inputs_of(const Call& call) {
 
 }  // namespace
 
+Parameters parameters_of(const Arguments& call, const Options& options) {
+  Parameters parameters{.structure = call.structure};
+  for (int input = 0; input < std::ssize(call.leaves); ++input) {
+    if (std::ranges::count(options.donate, call.leaves[input].argument) > 0)
+      parameters.donated_inputs.push_back(input);
+  }
+  return parameters;
+}
+
+Parameters FunctionImpl::parameters_for(const Compiled& compiled) {
+  const std::lock_guard lock(tracing_);
+  const auto is_it = [&](const Signature& x) { return x.code->compilation.get() == &compiled; };
+  return std::ranges::find_if(signatures_, is_it)->parameters;
+}
+
 const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inputs& inputs,
                                                      Device device, const std::string& reason) {
   const Compiling compiling(options_.name);
@@ -31,7 +47,7 @@ const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inp
     }
   }
 
-  Signature signature{call.structure, device, nullptr, {}};
+  Signature signature{parameters_of(call, options_), device, nullptr, {}};
   TracedResult result;
   Recording recording;
   {
@@ -90,7 +106,7 @@ Bound FunctionImpl::bind_or_compile(const Call& call, const Inputs& inputs, Arra
   // The oldest first, since its sizes are the most static. The reason comes from the newest.
   std::string reason;
   for (const Signature& signature : signatures_) {
-    if (signature.structure != call.structure || signature.device != device) continue;
+    if (signature.parameters.structure != call.structure || signature.device != device) continue;
     auto fit = signature.code->bind(arguments);
     if (auto* binding = std::get_if<runtime::Binding>(&fit)) return bound(signature, *binding);
     const auto& mismatch = std::get<runtime::Mismatch>(fit);
@@ -104,7 +120,7 @@ Bound FunctionImpl::bind_or_compile(const Call& call, const Inputs& inputs, Arra
     const Signature& newest = signatures_.back();
     reason = newest.device != device
                  ? fmt::format("the device is {}, not {}", device, newest.device)
-                 : describe_change(newest.structure, call.structure);
+                 : describe_change(newest.parameters.structure, call.structure);
   }
 
   const Signature& signature = compile(call, inputs, device, reason);

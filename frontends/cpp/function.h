@@ -33,12 +33,15 @@ class FunctionImpl {
   /// The code for a call. `arguments` are the inputs, and for a strided copy its output.
   std::shared_ptr<const Bound> find(const Call& call, Inputs& inputs, Arrays arguments);
 
+  /// Of the signature that it was compiled for.
+  Parameters parameters_for(const Compiled& compiled);
+
   const Options& options() const { return options_; }
   BoundCalls& calls() { return calls_; }
 
  private:
   struct Signature {
-    std::string structure;
+    Parameters parameters;
     Device device;
     std::shared_ptr<const Loaded> code;
     /// For an input's axis that was symbolic, the line that fixed its size.
@@ -58,14 +61,14 @@ class FunctionImpl {
   SizeHistory history_;
 };
 
-/// What a program keeps of the parameters of the function that it was compiled from.
-struct Parameters {
-  std::vector<int> donated_inputs{};
-  std::string structure{};
-};
-
 /// Compiles a recording ahead of any call.
 Program make_program(Recording recording, const Options& options, const Target& target,
                      Parameters parameters, double trace_ms);
+/// If its inputs name no device, it runs on `home`, or else on the default one of its kind.
+Program make_program(std::shared_ptr<const Compiled> compiled, const std::string& name,
+                     Parameters parameters, double trace_ms, std::optional<Device> home = {});
+
+/// What a program needs to know of a call to a function with these options.
+Parameters parameters_of(const Arguments& call, const Options& options);
 
 }  // namespace jit::detail

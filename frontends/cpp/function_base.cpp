@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "frontends/cpp/aliasing.h"
+#include "frontends/cpp/export.h"
 #include "frontends/cpp/function.h"
 #include "frontends/cpp/profiler/watching.h"
 #include "frontends/cpp/random_stream.h"
@@ -11,8 +12,8 @@
 namespace jit::detail {
 namespace {
 
-std::shared_ptr<const Compilation> latest_of(FunctionImpl& function, std::string_view verb) {
-  if (std::shared_ptr<const Compilation> latest = function.calls().latest()) return latest;
+std::shared_ptr<const Compiled> latest_of(FunctionImpl& function, std::string_view verb) {
+  if (std::shared_ptr<const Compiled> latest = function.calls().latest()) return latest;
   fail("{} has not been called yet; call it, or {} what compile() returns", function.options().name,
        verb);
 }
@@ -70,12 +71,7 @@ Program FunctionBase::compile(const Call& call, const Target& target) const {
       recording = record(trace, call, add_inputs(trace, call, options, {}), result, false);
     }
     warn_of_captured_key(recording, options.name);
-    Parameters parameters{.structure = call.structure};
-    for (int input = 0; input < std::ssize(call.leaves); ++input) {
-      if (std::ranges::count(options.donate, call.leaves[input].argument) > 0)
-        parameters.donated_inputs.push_back(input);
-    }
-    return make_program(std::move(recording), options, target, parameters,
+    return make_program(std::move(recording), options, target, parameters_of(call, options),
                         runtime::milliseconds(runtime::Clock::now() - start));
   });
 }
@@ -86,6 +82,14 @@ std::string FunctionBase::dump(Stage stage, SourceLine where) const {
 
 std::string FunctionBase::explain(SourceLine where) const {
   return located("explain", where, [&] { return latest_of(*impl_, "explain")->explain(); });
+}
+
+void FunctionBase::save(const std::string& path, const std::vector<Target>& targets,
+                        SourceLine where) const {
+  located("save", where, [&] {
+    const std::shared_ptr<const Compiled> latest = latest_of(*impl_, "save");
+    save_program(path, *latest, impl_->options().name, impl_->parameters_for(*latest), targets);
+  });
 }
 
 Report FunctionBase::report() const { return impl_->calls().report(); }

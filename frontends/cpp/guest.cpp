@@ -32,7 +32,7 @@ bool is_worth_sharing(const runtime::Binding& binding) {
   });
 }
 
-std::shared_ptr<const detail::Compilation> latest_of(detail::FunctionImpl& function) {
+std::shared_ptr<const detail::Compiled> latest_of(detail::FunctionImpl& function) {
   if (auto latest = function.calls().latest()) return latest;
   fail("{} has not been called yet", function.options().name);
 }

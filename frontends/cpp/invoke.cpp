@@ -7,7 +7,6 @@
 #include "frontends/cpp/op.h"
 #include "frontends/cpp/profiler/watched_call.h"
 #include "frontends/cpp/profiler/watching.h"
-#include "runtime/setup.h"
 
 namespace jit::detail {
 using runtime::Array;
@@ -37,7 +36,7 @@ void consume_overwritten(const Bound& bound, const Arguments& call, std::span<co
   }
 }
 
-std::vector<Array> captures_on(Device device, const Compilation& compilation) {
+std::vector<Array> captures_on(Device device, const Compiled& compilation) {
   std::vector<Array> captures;
   for (const auto& [array, where] : compilation.captures()) {
     captures.push_back(array_of(Access::make(array).to(device, where)));
@@ -47,36 +46,9 @@ std::vector<Array> captures_on(Device device, const Compilation& compilation) {
 
 }  // namespace
 
-Loaded::Loaded(std::shared_ptr<const Compilation> compiled, Device device)
-    : compilation(std::move(compiled)),
-      captures(runtime::run_setup(compilation->plan(), runtime::backend_for(device),
-                                  captures_on(device, *compilation))),
-      executable(compilation->plan(), runtime::backend_for(device), captures) {
-  runtime::free_packed_sources(executable.plan(), captures);
-  auto lines = std::make_shared<std::vector<std::string>>();
-  for (const Plan::Check& check : executable.plan().checks)
-    lines->push_back(compilation->source_line(check.op));
-  executable.set_check_lines(std::move(lines));
-}
-
-std::variant<runtime::Binding, runtime::Mismatch> Loaded::bind(Arrays arguments) const {
-  std::vector<const Array*> all(arguments.begin(), arguments.end());
-  for (const Array& capture : captures) all.push_back(&capture);
-  return runtime::bind(executable.plan(), all);
-}
-
-std::string Loaded::explain(const runtime::Mismatch& mismatch) const {
-  const std::vector<std::string>& names = compilation->input_names();
-  if (mismatch.input >= std::ssize(names)) return "an output " + mismatch.text;
-  if (mismatch.input >= 0) return names[mismatch.input] + " " + mismatch.text;
-
-  const std::string line = compilation->source_line(mismatch.op);
-  std::string text = mismatch.text + (line.empty() ? "" : " for " + line);
-  for (const auto& [symbol, value] : mismatch.symbols) {
-    text += fmt::format("; s{} ({}) is {}", symbol, compilation->symbol_names()[symbol], value);
-  }
-  return text;
-}
+Loaded::Loaded(std::shared_ptr<const Compiled> compiled, Device device)
+    : LoadedPlan(compiled->plan(), compiled->labels(), device, captures_on(device, *compiled)),
+      compilation(std::move(compiled)) {}
 
 Inputs::Inputs(const Arguments& call, const std::function<std::string(std::size_t)>& name_of)
     : device(call.device) {

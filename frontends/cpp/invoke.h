@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "base/small_vector.h"
-#include "frontends/cpp/compilation.h"
-#include "runtime/executable.h"
+#include "frontends/cpp/compiled.h"
 
 // Running compiled code on tensors: the part that functions and programs share.
 
@@ -16,18 +15,14 @@ namespace jit::detail {
 using Arrays = std::span<const runtime::Array* const>;
 
 /// A compilation on a device.
-struct Loaded {
-  Loaded(std::shared_ptr<const Compilation> compiled, Device device);
+struct Loaded : runtime::LoadedPlan {
+  Loaded(std::shared_ptr<const Compiled> compiled, Device device);
 
-  /// `arguments` leave out the captures.
-  std::variant<runtime::Binding, runtime::Mismatch> bind(Arrays arguments) const;
-  /// "arg0 has size 5 on axis 0, not 4"
-  std::string explain(const runtime::Mismatch& mismatch) const;
+  std::string explain(const runtime::Mismatch& mismatch) const {
+    return runtime::explain(mismatch, compilation->labels());
+  }
 
-  std::shared_ptr<const Compilation> compilation;
-  /// And then what the Plan's setup has derived from them.
-  std::vector<runtime::Array> captures;
-  runtime::Executable executable;
+  std::shared_ptr<const Compiled> compilation;
   /// For a function, what its results go into.
   TracedResult result{};
   /// If so it serves every line that calls it, and its own source lines mean nothing.

@@ -78,4 +78,15 @@ Traced Trace::composite(std::string_view name, std::span<const std::int64_t> par
                                    llvm::map_to_vector(inputs, value_of));
 }
 
+Traced Trace::collective(const Traced& x, CollectiveKind kind, int root, int ranks,
+                         std::span<const Sizes> parts) {
+  Sizes listed;
+  for (const Sizes& shape : parts) {
+    listed.emplace_back(std::ssize(shape));
+    llvm::append_range(listed, shape);
+  }
+  return ir_->add<ir::CollectiveOp>(*this, x.dtype, *x.shape, value_of(x),
+                                    llvm::StringRef(name_of(kind)), root, ranks, listed);
+}
+
 }  // namespace jit::detail

@@ -2,6 +2,8 @@
 #include <sstream>
 
 #include "base/errors.h"
+#include "frontends/cpp/compilation.h"
+#include "frontends/cpp/export.h"
 #include "frontends/cpp/function.h"
 #include "frontends/cpp/op.h"
 #include "frontends/cpp/profiler/watching.h"
@@ -14,11 +16,11 @@ namespace {
 /// A program's arguments, each converted if that makes it what the Plan takes.
 class ProgramCall : public Arguments {
  public:
-  ProgramCall(const Compilation& compilation, const std::vector<Tensor>& inputs, bool movable,
+  ProgramCall(const Compiled& compilation, std::optional<Device> home, const std::vector<Tensor>& inputs, bool movable,
               SourceLine line)
       : Arguments{line} {
     const Plan& plan = *compilation.plan();
-    const std::size_t expected = compilation.input_names().size() - compilation.captures().size();
+    const std::size_t expected = compilation.labels().inputs.size();
     if (Trace::current() != nullptr)
       fail("a compiled program cannot be called inside a trace; call the function");
     if (inputs.size() != expected) fail("takes {} inputs, got {}", expected, inputs.size());
@@ -30,6 +32,7 @@ class ProgramCall : public Arguments {
       leaves.push_back({&input, static_cast<int>(leaves.size()), movable});
       structure += "_\n";
     }
+    if (!device) device = home;
     if (!device) {
       const bool is_cuda = Target(plan.target).is_cuda();
       device = !is_cuda                     ? Device::cpu()
@@ -63,18 +66,37 @@ class ProgramCall : public Arguments {
   std::deque<Tensor> converted_;
 };
 
+std::vector<Program::Port> ports_of(const Compiled& compiled, std::span<const std::string> names,
+                                    int first_buffer) {
+  const std::vector<std::string>& symbols = compiled.labels().symbols;
+  std::vector<Program::Port> ports(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const Plan::Buffer& buffer = compiled.plan()->buffers[first_buffer + i];
+    ports[i] = {names[i], buffer.dtype};
+    for (const Size& size : buffer.shape) {
+      const std::optional<int> symbol = size.as_symbol();
+      ports[i].shape.push_back(size.constant() ? Spec::Axis(*size.constant())
+                               : symbol        ? symbols[*symbol]
+                                               : to_string(size));
+    }
+  }
+  return ports;
+}
+
 }  // namespace
 
 class ProgramImpl {
  public:
-  ProgramImpl(std::shared_ptr<const Compilation> compiled, std::string label, Parameters passed)
+  ProgramImpl(std::shared_ptr<const Compiled> compiled, std::string label, Parameters passed,
+              std::optional<Device> home)
       : compilation(std::move(compiled)),
         name(std::move(label)),
         parameters(std::move(passed)),
+        home(home),
         calls(name) {}
 
   Inputs inputs_of(const Arguments& call) const {
-    return {call, [&](std::size_t input) { return compilation->input_names()[input]; }};
+    return {call, [&](std::size_t input) { return compilation->labels().inputs[input]; }};
   }
 
   std::shared_ptr<const Bound> find(const Arguments& call, Inputs& inputs) {
@@ -89,9 +111,10 @@ class ProgramImpl {
                               describe_call(call, inputs.arrays)});
   }
 
-  const std::shared_ptr<const Compilation> compilation;
+  const std::shared_ptr<const Compiled> compilation;
   const std::string name;
   const Parameters parameters;
+  const std::optional<Device> home;
   BoundCalls calls;
 
  private:
@@ -101,7 +124,8 @@ class ProgramImpl {
     if (code == nullptr) {
       const Compiling loading(name, kLoadPhase);
       const runtime::Clock::time_point start = runtime::Clock::now();
-      code = std::make_shared<Loaded>(compilation, device);
+      const std::shared_ptr<const Compiled> variant = compilation->variant_for(device);
+      code = std::make_shared<Loaded>(variant != nullptr ? variant : compilation, device);
       calls.note_load(runtime::milliseconds(runtime::Clock::now() - start));
     }
     return code;
@@ -114,9 +138,14 @@ class ProgramImpl {
 Program make_program(Recording recording, const Options& options, const Target& target,
                      Parameters parameters, double trace_ms) {
   const Target resolved = target == Target::cpu() ? Target(Device::cpu()) : target;
-  const auto compilation = std::make_shared<Compilation>(std::move(recording), options, resolved);
-  auto impl = std::make_shared<ProgramImpl>(compilation, options.name, std::move(parameters));
-  impl->calls.note_compilation(compilation, trace_ms, "");
+  return make_program(std::make_shared<Compilation>(std::move(recording), options, resolved),
+                      options.name, std::move(parameters), trace_ms);
+}
+
+Program make_program(std::shared_ptr<const Compiled> compiled, const std::string& name,
+                     Parameters parameters, double trace_ms, std::optional<Device> home) {
+  auto impl = std::make_shared<ProgramImpl>(compiled, name, std::move(parameters), home);
+  impl->calls.note_compilation(std::move(compiled), trace_ms, "");
   return Access::make(std::move(impl));
 }
 
@@ -125,7 +154,7 @@ Program make_program(Recording recording, const Options& options, const Target& 
 std::vector<Tensor> Program::call(detail::Argument<std::vector<Tensor>> tensors,
                                   SourceLine where) const {
   return located(impl_->name, where, [&] {
-    const detail::ProgramCall call(*impl_->compilation, tensors.get(), tensors.movable(), where);
+    const detail::ProgramCall call(*impl_->compilation, impl_->home, tensors.get(), tensors.movable(), where);
     detail::Inputs inputs = impl_->inputs_of(call);
     return invoke(*impl_->find(call, inputs), call, inputs, impl_->parameters.donated_inputs);
   });
@@ -148,9 +177,26 @@ std::vector<Tensor> Program::call_flattened(const detail::Flattened& arguments) 
 void Program::call_into(const std::vector<Tensor>& outputs, const std::vector<Tensor>& tensors,
                         SourceLine where) const {
   located(impl_->name, where, [&] {
-    const detail::ProgramCall call(*impl_->compilation, tensors, false, where);
+    const detail::ProgramCall call(*impl_->compilation, impl_->home, tensors, false, where);
     detail::Inputs inputs = impl_->inputs_of(call);
     invoke_into(*impl_->find(call, inputs), call, inputs, {}, outputs);
+  });
+}
+
+std::vector<Program::Port> Program::inputs() const {
+  const detail::Compiled& compiled = *impl_->compilation;
+  return detail::ports_of(compiled, compiled.labels().inputs, 0);
+}
+
+std::vector<Program::Port> Program::outputs() const {
+  const detail::Compiled& compiled = *impl_->compilation;
+  return detail::ports_of(compiled, compiled.labels().outputs, compiled.plan()->input_count);
+}
+
+void Program::save(const std::string& path, const std::vector<Target>& targets,
+                   SourceLine where) const {
+  located("save", where, [&] {
+    detail::save_program(path, *impl_->compilation, impl_->name, impl_->parameters, targets);
   });
 }
 
@@ -158,6 +204,8 @@ std::string Program::dump(Stage stage) const { return impl_->compilation->dump(s
 std::string Program::explain() const { return impl_->compilation->explain(); }
 Report Program::report() const { return impl_->calls.report(); }
 void Program::reset_report() const { impl_->calls.reset_timings(); }
+
+Device tools::home_of(const Program& program) { return detail::Access::impl(program).home.value(); }
 
 std::string tools::draw(const Program& program, Stage stage) {
   return detail::Access::impl(program).compilation->draw(stage);

@@ -114,7 +114,9 @@ Recording record(Trace& trace, const Call& call, const StandIns& inputs, TracedR
   result = call.invoke(inputs.tensors);
   trace.where = call.where;
   try {
-    return trace.finish(std::exchange(result.tensors, {}), strided_outputs);
+    Recording recording = trace.finish(std::exchange(result.tensors, {}), strided_outputs);
+    recording.output_names = std::exchange(result.names, {});
+    return recording;
   } catch (const Failure& failure) {
     fail("a result: {}", failure.what());
   }

@@ -8,6 +8,7 @@
 #include "frontends/cpp/traced_file.h"
 #include "runtime/cuda/devices.h"
 #include "runtime/disk_cache.h"
+#include "runtime/ranks/mpi.h"
 #include "runtime/settings.h"
 
 namespace jit::tools {
@@ -85,6 +86,11 @@ std::vector<Finding> diagnose() {
   }
   findings.push_back(probe("NVRTC", codegen::cuda::nvrtc_version));
   findings.push_back(probe("cuBLASLt", runtime::cuda::cublaslt_version));
+  findings.push_back(probe("NCCL", runtime::cuda::nccl_version));
+  findings.push_back(probe("MPI", [] {
+    runtime::ranks::mpi();
+    return "Open MPI, for jobs of several ranks";
+  }));
 
   findings.push_back(probe("cache", [] {
     const CacheState cache = cache_state();

@@ -25,6 +25,9 @@ struct ProgramInput {
 /// What the caller of a `traced` dump must pass, with each symbol bound to `symbol_size`.
 JIT_API std::vector<ProgramInput> inputs_of_mlir(const std::string& path, std::int64_t symbol_size);
 
+/// Where a program that was loaded runs, unless its inputs are elsewhere.
+JIT_API Device home_of(const Program& program);
+
 /// A stage up to `fused` as Graphviz text.
 JIT_API std::string draw(const Program& program, Stage stage);
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/collective_kind.h"
 #include "base/map_kind.h"
 #include "frontends/cpp/access.h"
 #include "frontends/cpp/assumptions.h"
@@ -33,6 +34,8 @@ struct Recording {
   std::shared_ptr<ir::Graph> graph;
   /// They are the graph's last inputs.
   std::vector<Capture> captures;
+  /// If there are none, the outputs go by their positions.
+  std::vector<std::string> output_names{};
 };
 
 /// Records ops into a graph. While it lives, every op on this thread goes to it.
@@ -86,6 +89,8 @@ class Trace {
                  bool adds);
   Traced composite(std::string_view name, std::span<const std::int64_t> parameters,
                    std::span<const Traced> inputs, const Traced& result);
+  Traced collective(const Traced& x, CollectiveKind kind, int root, int ranks,
+                    std::span<const Sizes> parts);
 
   // For the transforms, which work on the ops themselves.
   mlir::OpBuilder& builder();

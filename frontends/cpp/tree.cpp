@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <jit/detail/call.h>
 #include <jit/tree_map.h>
 
 #include "base/errors.h"
@@ -25,6 +26,8 @@ std::string Path::text() const {
 }
 
 std::string path_within(const Path& path) { return path.text().substr(std::size("arg0") - 1); }
+
+std::string output_name(const Path& path) { return "output" + path_within(path); }
 
 void check_alike(const char* op, const Leaves& a, const Leaves& b, SourceLine where) {
   located(op, where, [&] {

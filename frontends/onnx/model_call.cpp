@@ -115,6 +115,13 @@ std::vector<std::string> ModelCall::leaf_names() const {
   return names;
 }
 
+std::vector<std::string> ModelCall::output_names() const {
+  std::vector<std::string> names;
+  names.reserve(main_.graph.outputs.size());
+  for (const auto& output : main_.graph.outputs) names.push_back(printable(output.port.name));
+  return names;
+}
+
 std::vector<Tensor> ModelCall::trace(std::span<const Tensor> stand_ins) const {
   const Graph& graph = main_.graph;
   std::vector<Value> inputs(graph.inputs.size());
@@ -162,7 +169,7 @@ jit::detail::TracedResult ModelCall::invoke(std::span<const Tensor> stand_ins) c
   // where a model turns out to rely on that, the axis is made a plain 1.
   for (;;) {
     try {
-      return {nullptr, "", trace(stand_ins)};
+      return {nullptr, "", trace(stand_ins), output_names()};
     } catch (const Refusal& refusal) {
       throw Unsupported(fmt::format("{}: {}", label_.name, refusal.what()));
     } catch (const Failure&) {

@@ -39,6 +39,7 @@ class ModelCall final : public jit::detail::Call {
 
  private:
   const Port& port(int position) const { return main_.graph.inputs[position].port; }
+  std::vector<std::string> output_names() const;
   std::vector<Tensor> trace(std::span<const Tensor> stand_ins) const;
   bool fix_ones(std::span<const Tensor> stand_ins) const;
 

@@ -7,7 +7,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(fusejit_python NB_DOMAIN fusejit NB_SUPPRESS_WARNINGS
-  convert.cpp function.cpp interpreter.cpp layers.cpp module.cpp onnx.cpp ops.cpp outline.cpp tensor.cpp
+  convert.cpp exported.cpp function.cpp interpreter.cpp layers.cpp module.cpp onnx.cpp ops.cpp outline.cpp tensor.cpp
   training.cpp tree.cpp value_types.cpp)
 add_subdirectory(interop)
 target_link_libraries(fusejit_python PRIVATE fusejit::jit)

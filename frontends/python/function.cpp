@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "frontends/python/module.h"
+#include "frontends/python/program_methods.h"
 #include "frontends/python/tree.h"
 
 namespace jit::python {
@@ -79,7 +80,9 @@ class PythonCall final : public detail::Call {
 
     std::erase_if(function_.results, [](const auto& unused) { return unused.use_count() == 1; });
     result = function_.results.emplace_back(std::make_shared<Outline>(std::move(returned.outline)));
-    return {result, std::move(returned.structure), std::move(outputs)};
+    const detail::Path root;
+    return {result, std::move(returned.structure), std::move(outputs),
+            result->paths({&root}, detail::output_name)};
   }
 
   std::vector<std::string> leaf_names() const override {
@@ -196,44 +199,14 @@ int traverse_program(PyObject* self, visitproc visit, void* arg) {
   return 0;
 }
 
-/// `of` gives what has the methods.
-template <class Class, class Of>
-void add_reports(Class& type, Of of) {
-  using Self = const typename Class::Type&;
-  type.def(
-          "report", [of](Self self) { return without_gil([&] { return of(self).report(); }); },
-          "What compiling and running have cost. It waits for pending work.")
-      .def(
-          "reset_report", [of](Self self) { without_gil([&] { of(self).reset_report(); }); },
-          "Forgets the step and call times. What compiling cost stays.");
-}
-
-constexpr const char* kDumpDoc =
-    "The code at a stage: 'traced', 'optimized', 'fused', 'plan', 'source' or 'assembly'.";
-constexpr const char* kExplainDoc =
-    "Each kernel with its lines, bytes and flops, and why it was not fused further.";
-
 void bind_program(nb::module_& module) {
   static PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(traverse_program)}, {}};
   nb::class_<Compiled> type(module, "Program",
                             "One signature of a function, compiled. It never compiles again: "
                             "arguments that do not fit are an error.",
                             nb::type_slots(slots), nb::is_final());
-  add_reports(type, std::mem_fn(&Compiled::program));
-  type.def("__call__", call_program)
-      .def(
-          "dump",
-          [](const Compiled& self, nb::handle name) {
-            const auto stage = from_python<Stage>(name, {"dump"});
-            return to_python(without_gil([&] { return self.program.dump(stage); }));
-          },
-          nb::arg("stage"), kDumpDoc)
-      .def(
-          "explain",
-          [](const Compiled& self) {
-            return to_python(without_gil([&] { return self.program.explain(); }));
-          },
-          kExplainDoc);
+  add_program_methods(type, std::mem_fn(&Compiled::program));
+  type.def("__call__", call_program);
 }
 
 }  // namespace
@@ -241,7 +214,7 @@ void bind_program(nb::module_& module) {
 void bind_function(nb::module_& module) {
   static PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(traverse_function)}, {}};
   nb::class_<Function> type(module, "Function", nb::type_slots(slots));
-  add_reports(type, std::identity());
+  add_common_methods(type, std::identity());
   type.def("__init__",
            [](Function* self, nb::object body, nb::handle options, nb::dict positions,
               nb::handle statics) {

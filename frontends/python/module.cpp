@@ -147,6 +147,7 @@ NB_MODULE(_core, module) {
   bind_training(module);
   bind_settings(module);
   bind_reports(module);
+  bind_exported(module);
   bind_onnx(module);
   bind_interop(module, nb::type<jit::Tensor>());
 }

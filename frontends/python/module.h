@@ -12,6 +12,7 @@ void bind_layers(nb::module_& module);
 void bind_trees(nb::module_& module);
 void bind_function(nb::module_& module);
 void bind_training(nb::module_& module);
+void bind_exported(nb::module_& module);
 void bind_onnx(nb::module_& module);
 
 }  // namespace jit::python

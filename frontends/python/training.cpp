@@ -1,6 +1,7 @@
 // The transforms, optimisers, metrics, checkpoints and the loader, by the seams that their C++
 // templates use. The package's Python files take the trees apart and put them together.
 
+#include <climits>
 #include <mutex>
 
 #include "frontends/python/module.h"
@@ -126,6 +127,21 @@ void add_files(const OpTable& op) {
   op("load_idx", data::load_idx);
 }
 
+void add_collectives(const OpTable& op) {
+  op("init_ranks", distributed::init);
+  op("rank", distributed::rank);
+  op("rank_count", distributed::size);
+  op(
+      "all_reduce", +[](const Leaves& tree, std::int64_t reduction, SourceLine where) {
+        return detail::reduce_over_ranks(tree.tensors, static_cast<distributed::Reduction>(reduction),
+                                         where);
+      });
+  op(
+      "broadcast", +[](const Leaves& tree, std::int64_t root, SourceLine where) {
+        return detail::broadcast_from(tree.tensors, static_cast<int>(std::clamp<std::int64_t>(root, INT_MIN, INT_MAX)), where);
+      });
+}
+
 struct Loader : detail::LoaderBase {
   Loader(const Leaves& data, const data::LoaderOptions& options, SourceLine where)
       : LoaderBase(data, options, where) {}
@@ -152,6 +168,8 @@ void make_loader(Loader* self, nb::handle tree, const nb::dict& settings) {
   read("drop_last", options.drop_last);
   read("steps_per_call", options.steps_per_call);
   read("device", options.device);
+  read("shard_index", options.shard.index);
+  read("shard_count", options.shard.count);
   const auto data = from_python<Leaves>(tree, site);
   without_gil([&] { new (self) Loader(data, options, site.where); });
 }
@@ -195,6 +213,7 @@ void bind_training(nb::module_& module) {
       "auc_init",
       +[](std::int64_t thresholds, SourceLine where) { return Auc(thresholds, where).counts; });
   add_files(op);
+  add_collectives(op);
   bind_loader(module);
 }
 

@@ -14,7 +14,9 @@
 #include "runtime/cpu/processor.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/os/os.h"
-#include "runtime/sequence.h"
+#include "runtime/ranks/host_transfers.h"
+#include "runtime/ranks/joint_step.h"
+#include "runtime/ranks/overlap.h"
 #include "runtime/settings.h"
 
 namespace jit::runtime::cpu {
@@ -86,10 +88,10 @@ class CpuBackend final : public Backend, Pool::Source {
   void download(void* to, const void* from, std::size_t bytes) override { upload(to, from, bytes); }
 
   std::shared_ptr<const Code> load(const Plan& plan, std::span<const Array> constants) override {
-    const Target target(plan.target);
-    if (target.is_cuda() || !supports_x86_level(x86_level(plan.target))) {
+    if (Target(plan.target).is_cuda())
       fail("code compiled for {} cannot run on this processor, {}", plan.target, name());
-    }
+    if (const std::string objection = objection_to(plan.target); !objection.empty())
+      fail("code compiled for {} cannot run here: {}", plan.target, objection);
     auto code = std::make_shared<CpuCode>();
     for (const Plan::Module& module : plan.modules) code->images.emplace_back(module);
     for (const Plan::Kernel& kernel : plan.kernels) {
@@ -106,10 +108,13 @@ class CpuBackend final : public Backend, Pool::Source {
   void run(const Step& step) override {
     const auto& code = static_cast<const CpuCode&>(*step.code);
     std::array<std::uint64_t, kMaxKernelArguments> arguments;
+    std::optional<ranks::HostTransfers> transfers;
     const auto launch_one = [&](const Binding::Launch& launch, Addresses buffers) {
       if (step.watcher != nullptr) step.watcher->begin(launch);
       const int kernel = launch.plan->kernel;
-      if (launch.matmul) {
+      if (launch.plan->collective) {
+        transfers->start(launch, buffers);
+      } else if (launch.matmul) {
         pack_arguments(launch, buffers, arguments.data());
         const LoadedKernel epilogue = kernel < 0 ? LoadedKernel() : code.kernels[kernel];
         code.matmuls->run(launch, buffers, epilogue, arguments.data());
@@ -125,7 +130,11 @@ class CpuBackend final : public Backend, Pool::Source {
     const auto copy = [](std::uint64_t to, std::uint64_t from, std::size_t bytes) {
       std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), bytes);
     };
-    run_sequence(step.binding, step.buffers, launch_one, copy);
+    if (step.binding.collectives.empty())
+      return run_sequence(step.binding, step.buffers, launch_one, copy);
+    ranks::run_jointly(step.binding, device(), [&] {
+      ranks::run_overlapped(step.binding, step.buffers, transfers.emplace(), launch_one, copy);
+    });
   }
 
   void wait() override {}

@@ -8,6 +8,11 @@
 #include "base/scalar.h"
 #include "runtime/os/os.h"
 
+#if defined(_WIN32)
+// Touches each page of a large frame in turn, as a growing stack needs.
+extern "C" void ___chkstk_ms();
+#endif
+
 namespace jit::runtime::cpu {
 namespace {
 
@@ -58,6 +63,9 @@ void* find_import(const std::string& name) {
       JIT_UNARY(trunc),
       {"half_to_float", address(half_to_float)},
       {"float_to_half", address(float_to_half)},
+#if defined(_WIN32)
+      {"___chkstk_ms", address(___chkstk_ms)},
+#endif
   };
 #undef JIT_UNARY
 #undef JIT_BINARY

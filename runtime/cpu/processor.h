@@ -8,8 +8,8 @@ namespace jit::runtime::cpu {
 
 std::string processor_name();
 
-/// Level 0 asks for nothing.
-bool supports_x86_level(int level);
+/// Why this system and processor cannot run code for a CPU target, or empty if they can.
+std::string objection_to(const std::string& target);
 
 /// Makes this thread's streaming stores visible to others.
 void finish_streaming_stores();

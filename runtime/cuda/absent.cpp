@@ -9,7 +9,7 @@ namespace {
 
 bool has_driver() {
   try {
-    os::Library::open("libcuda.so.1");
+    os::Library::open(kDriverLibrary);
     return true;
   } catch (const Error&) {
     return false;
@@ -24,6 +24,7 @@ const Survey& survey() {
 }
 
 std::string cublaslt_version() { fail("{}", kCpuOnlyBuild); }
+std::string nccl_version() { fail("{}", kCpuOnlyBuild); }
 std::shared_ptr<Backend> backend(int index) {
   fail("cannot use cuda:{}: {}", index, kCpuOnlyBuild);
 }

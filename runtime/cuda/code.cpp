@@ -7,15 +7,6 @@
 #include "runtime/plan/grid.h"
 
 namespace jit::runtime::cuda {
-namespace {
-
-/// A CUBIN runs on its own major version from its minor up; PTX on anything later too.
-bool runs_on(int compiled, bool is_ptx, int device) {
-  return compiled > 0 && compiled <= device && (is_ptx || compiled / 10 == device / 10);
-}
-
-}  // namespace
-
 std::shared_ptr<const Code> CudaBackend::load(const Plan& plan,
                                               std::span<const Array> /*constants*/) {
   auto code = std::make_shared<CudaCode>(shared_from_this());

@@ -18,7 +18,8 @@ std::string version_text(std::size_t version) {
 
 os::Library open_library() {
   try {
-    return os::Library::open_from_toolkit("libcublasLt.so.13", "FUSEJIT_CUBLASLT");
+    const char* name = os::kIsWindows ? "cublasLt64_13.dll" : "libcublasLt.so.13";
+    return os::Library::open_from_toolkit(name, "FUSEJIT_CUBLASLT");
   } catch (const Error& error) {
     fail("cuBLASLt is missing ({}); {}", error.what(), kGetLibrary);
   }

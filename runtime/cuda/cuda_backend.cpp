@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "runtime/cuda/graph_holds.h"
+#include "runtime/ranks/joint_step.h"
 
 namespace jit::runtime::cuda {
 namespace {
@@ -106,6 +107,13 @@ void CudaBackend::download(void* to, const void* from, std::size_t bytes) {
   });
 }
 
+void CudaBackend::copy(void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  timeline_.enqueue([&](Timeline::Queue queue) {
+    copy_on_device(device_pointer(to), device_pointer(from), bytes, queue.stream);
+  });
+}
+
 void CudaBackend::collect(std::int64_t number) {
   timeline_.enqueue_uncaptured([&](CUstream) {
     timer_.collect();
@@ -144,7 +152,17 @@ void CudaBackend::launch_plainly(const Step& step) {
         launch_timer_.watch(*step.watcher, launch, stream, enqueue);
       };
     }
-    launches.enqueue(step.buffers, address_of(workspace), stream, watch);
+    launches.enqueue(step.buffers, address_of(workspace), stream, watch, &communicator_);
+  });
+}
+
+void CudaBackend::launch_jointly(const Step& step) {
+  // A replay would leave out the ranks' agreement, which is the host's work.
+  if (timeline_.is_captured()) fail("a step with collectives cannot be captured in a CUDA graph");
+  nccl();  // if it is missing, that is an error and not the end of the job
+  ranks::run_jointly(step.binding, device(), [&] {
+    communicator_.connect();
+    launch_plainly(step);
   });
 }
 
@@ -163,6 +181,7 @@ void CudaBackend::record(const Step& step) {
 }
 
 void CudaBackend::run(const Step& step) {
+  if (!step.binding.collectives.empty()) return launch_jointly(step);
   if (timeline_.is_captured()) return record(step);
   const bool is_profiled = step.watcher != nullptr && step.watcher->wants_times();
   if (const std::shared_ptr<Graph> graph = is_profiled ? nullptr : graphs_.find(step)) {

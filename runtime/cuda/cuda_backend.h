@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/backend.h"
+#include "runtime/cuda/communicator.h"
 #include "runtime/cuda/devices.h"
 #include "runtime/cuda/graph_cache.h"
 #include "runtime/cuda/launch_timer.h"
@@ -24,6 +25,7 @@ class CudaBackend final : public Backend,
   void check_borrowed(const void* address, DType dtype) override;
   void upload(void* to, const void* from, std::size_t bytes) override;
   void download(void* to, const void* from, std::size_t bytes) override;
+  void copy(void* to, const void* from, std::size_t bytes) override;
   std::unique_ptr<Staging> staging(std::size_t bytes) override;
 
   std::shared_ptr<const Code> load(const Plan& plan, std::span<const Array> constants) override;
@@ -56,6 +58,7 @@ class CudaBackend final : public Backend,
   /// Enqueues `work`, which runs the step, with its timing and its verdict.
   void submit(const Step& step, const std::function<void(CUstream)>& work);
   void launch_plainly(const Step& step);
+  void launch_jointly(const Step& step);
   /// Into the graph that the caller is capturing.
   void record(const Step& step);
 
@@ -67,6 +70,7 @@ class CudaBackend final : public Backend,
   Timeline timeline_{context_};
   StepTimer timer_{context_};  // these two are used only inside timeline_.enqueue
   LaunchTimer launch_timer_{context_};
+  Communicator communicator_{context_};
   Pool pool_{*this};
   GraphCache graphs_{context_, matmuls_, pool_, gpu_.memory / 16};
 };

@@ -61,7 +61,7 @@ struct Registry {
 
 Registry& registry() {
   static Registry* const instance = [] {
-    os::at_exit([] {
+    os::at_exit([](int /*status*/) {
       release_graph_holds();
       registry().backends.clear();
     });

@@ -5,11 +5,14 @@
 #include <vector>
 
 #include "runtime/backend.h"
+#include "runtime/os/os.h"
 
 // The CUDA side of the runtime, without a CUDA type. A build without the toolkit has absent.cpp
 // behind this header.
 
 namespace jit::runtime::cuda {
+
+inline constexpr const char* kDriverLibrary = os::kIsWindows ? "nvcuda.dll" : "libcuda.so.1";
 
 struct Gpu {
   std::string name;
@@ -31,8 +34,15 @@ struct Survey {
 /// Loads the driver and lists its devices, without starting any.
 const Survey& survey();
 
+/// A CUBIN runs on its own major version from its minor up; PTX on anything later too.
+constexpr bool runs_on(int compiled, bool is_ptx, int device) {
+  return compiled > 0 && compiled <= device && (is_ptx || compiled / 10 == device / 10);
+}
+
 /// Loads cuBLASLt. Fails with what to do if it is missing or too old.
 std::string cublaslt_version();
+/// Likewise.
+std::string nccl_version();
 
 std::shared_ptr<Backend> backend(int index);
 std::vector<std::shared_ptr<Backend>> started_backends();

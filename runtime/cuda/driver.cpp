@@ -1,6 +1,7 @@
 #include "runtime/cuda/driver.h"
 
 #include "base/errors.h"
+#include "runtime/cuda/devices.h"
 #include "runtime/os/mutex.h"
 #include "runtime/os/os.h"
 
@@ -15,7 +16,7 @@ constexpr std::string_view kGetDriver = "install NVIDIA's driver 580 or later";
 
 os::Library open_driver() {
   try {
-    return os::Library::open("libcuda.so.1");
+    return os::Library::open(kDriverLibrary);
   } catch (const Error& error) {
     fail("{} ({}); {}", kNoDriver, error.what(), kGetDriver);
   }
@@ -27,7 +28,7 @@ Driver load_driver() {
   const auto get_version = library.find<PFN_cuDriverGetVersion_v2020>("cuDriverGetVersion");
   const auto get_address = library.find<PFN_cuGetProcAddress_v12000>("cuGetProcAddress_v2");
   if (get_version == nullptr || get_version(&api.version) != CUDA_SUCCESS) {
-    fail("{} (libcuda.so.1 is a stub); {}", kNoDriver, kGetDriver);
+    fail("{} ({} is a stub); {}", kNoDriver, kDriverLibrary, kGetDriver);
   }
   if (api.version < kOldestDriver || get_address == nullptr) {
     fail("the NVIDIA driver is too old: it supports CUDA {}.{}, and fusejit needs {}.0; {}",

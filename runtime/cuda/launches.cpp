@@ -33,7 +33,7 @@ Launches::Launches(const Step& step, Matmuls& matmuls) : step_(step), matmuls_(m
     if (launch.matmul && launch.repeats > 0)
       matmul = matmuls.prepare(*launch.matmul, buffers, code_of(step).tf32);
     workspace_bytes_ = std::max(workspace_bytes_, matmul.workspace_bytes());
-    count += launch.repeats * (std::ssize(matmul.calls) + (has_kernel(launch) ? 1 : 0));
+    count += launch.repeats * (std::ssize(matmul.calls) + (has_kernel(launch) || launch.plan->collective ? 1 : 0));
   }
   step.timings->set_launches(count);
 }
@@ -55,18 +55,23 @@ void Launches::enqueue_one(const Binding::Launch& launch, Addresses buffers, voi
   if (has_kernel(launch)) KernelCall(code_of(step_), launch, buffers).launch(stream);
 }
 
-void Launches::enqueue(Addresses buffers, void* workspace, CUstream stream,
-                       const Around& around) const {
-  run_sequence(
-      step_.binding, buffers,
-      [&](const Binding::Launch& launch, Addresses current) {
-        const auto enqueue = [&] { enqueue_one(launch, current, workspace, stream); };
-        if (!around) return enqueue();
-        around(launch, current, std::cref(enqueue));
-      },
-      [&](CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
-        copy_on_device(to, from, bytes, stream);
-      });
+void Launches::enqueue(Addresses buffers, void* workspace, CUstream stream, const Around& around,
+                       Communicator* communicator) const {
+  const auto launch_one = [&](const Binding::Launch& launch, Addresses current) {
+    const auto enqueue = [&] {
+      if (launch.plan->collective) return communicator->start(launch, current);
+      enqueue_one(launch, current, workspace, stream);
+    };
+    if (!around) return enqueue();
+    around(launch, current, std::cref(enqueue));
+  };
+  const auto copy = [&](CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
+    copy_on_device(to, from, bytes, stream);
+  };
+  if (step_.binding.collectives.empty())
+    return run_sequence(step_.binding, buffers, launch_one, copy);
+  communicator->begin_step(stream);
+  ranks::run_overlapped(step_.binding, buffers, *communicator, launch_one, copy);
 }
 
 void copy_on_device(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {

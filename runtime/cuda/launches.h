@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/cuda/code.h"
+#include "runtime/cuda/communicator.h"
 #include "runtime/cuda/matmuls.h"
 
 namespace jit::runtime::cuda {
@@ -23,9 +24,9 @@ class Launches {
   bool has_kernel(const Binding::Launch& launch) const;
 
   /// `buffers` must be aligned as the step's are. The context must be active. It neither allocates
-  /// nor waits, so the stream may be under capture.
-  void enqueue(Addresses buffers, void* workspace, CUstream stream,
-               const Around& around = nullptr) const;
+  /// nor waits, so the stream may be under capture. Collectives need the `communicator`.
+  void enqueue(Addresses buffers, void* workspace, CUstream stream, const Around& around = nullptr,
+               Communicator* communicator = nullptr) const;
 
  private:
   const Matmuls::Prepared& matmul_of(const Binding::Launch& launch) const {

@@ -59,8 +59,8 @@ Library Library::open_from_toolkit(const std::string& name, const char* variable
 
 void* Library::address_of(const char* name) const { return dlsym(handle_, name); }
 
-void at_exit(void (*cleanup)()) {
-  on_exit([](int /*status*/, void* function) { reinterpret_cast<void (*)()>(function)(); },
+void at_exit(void (*cleanup)(int status)) {
+  on_exit([](int status, void* function) { reinterpret_cast<void (*)(int)>(function)(status); },
           reinterpret_cast<void*>(cleanup));
 }
 

@@ -15,6 +15,8 @@ constinit std::atomic<int> holders = 0;
 constinit std::atomic<int> generation = 0;
 constinit thread_local int held = 0;
 
+#if !defined(_WIN32)
+
 int own_share() { return held > 0 ? 1 : 0; }
 
 void before_fork() {
@@ -33,6 +35,8 @@ void after_fork_in_child() {
 
 [[maybe_unused]] const int registered =
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
+
+#endif
 
 void enter() {
   if (held++ > 0) return;

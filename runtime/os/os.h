@@ -10,9 +10,16 @@
 #include <string>
 #include <string_view>
 
-// With mutex.h and threads.h, all that fusejit asks of the system. A port replaces this folder.
+// With mutex.h and threads.h, all that fusejit asks of the system. windows.cpp has the part that
+// exported programs need.
 
 namespace jit::os {
+
+#if defined(_WIN32)
+inline constexpr bool kIsWindows = true;
+#else
+inline constexpr bool kIsWindows = false;
+#endif
 
 // memory.cpp
 
@@ -99,9 +106,9 @@ class Library {
   void* handle_;
 };
 
-/// Runs `cleanup` at exit. The shared library runs no static destructor, so that the user's own may
+/// Runs `cleanup` at exit, with the process's status. The shared library runs no static destructor, so that the user's own may
 /// still use it; what must be given back at exit goes here, and must work if it is used again.
-void at_exit(void (*cleanup)());
+void at_exit(void (*cleanup)(int status));
 
 /// The linker's hash of the library or program that holds this function.
 std::string build_id();

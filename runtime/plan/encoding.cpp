@@ -1,21 +1,8 @@
 #include <sstream>
 
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
-
-#include "runtime/plan/plan.h"
+#include "runtime/plan/fields.h"
 
 namespace jit {
-
-// The structured binding stops compiling when a member is added and not listed here.
-#define JIT_SERIALIZE(Type, ...)                                       \
-  template <class Archive>                                             \
-  void serialize(Archive& archive, std::type_identity_t<Type>& self) { \
-    auto& [__VA_ARGS__] = self;                                        \
-    archive(__VA_ARGS__);                                              \
-  }
 
 JIT_SERIALIZE(Size::Variable, kind, id)
 JIT_SERIALIZE(Size::Factor, variable, operands)
@@ -30,15 +17,16 @@ JIT_SERIALIZE(Patches<Size>, role, channels, all_channels, is_channels_last, axe
 JIT_SERIALIZE(Matmul<Size>, dtype, batch, m, n, k, a, b, c, c_row_stride, c_batch_strides, patches,
               simple_epilogue)
 JIT_SERIALIZE(Plan::Module::Import, name, offset)
-JIT_SERIALIZE(Plan::Module, code, imports, is_ptx)
+JIT_SERIALIZE(Plan::Module, code, imports, is_ptx, ptx)
 JIT_SERIALIZE(Plan::Kernel::Teams, sizes, growth, most_size)
 JIT_SERIALIZE(Plan::Kernel, name, module, entry, granule, threads, least_blocks, teams)
 JIT_SERIALIZE(Plan::Routine, kind, dtype, rows, columns, module, entry)
 JIT_SERIALIZE(Plan::Packing, buffer, offset, shape, strides, in_panels)
 JIT_SERIALIZE(Plan::Band, rows, length, buffers)
+JIT_SERIALIZE(Plan::Collective, kind, root, ranks, parts, until)
 JIT_SERIALIZE(Plan::Launch, kind, matmul, kernel, buffers, store_count, is_plain_copy, sizes,
               elements, bytes, bytes_written, flops, ops, packed_a, packed_b, stages, band,
-              sums_rows)
+              sums_rows, collective)
 JIT_SERIALIZE(Plan::Loop::Carry, start, result, buffer, next, is_in_place)
 JIT_SERIALIZE(Plan::Loop::Slice, buffer, whole)
 JIT_SERIALIZE(Plan::Loop, begin, end, inner_loops, count, reverses, is_internal, carries, slices)

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/collective_kind.h"
 #include "base/size.h"
 
 namespace jit {
@@ -80,6 +82,9 @@ struct Matmul {
 /// All that running a compiled function needs, as plain data. It is the only thing that passes from
 /// the compiler to the runtime, and what the disk cache stores. It holds no names and no source
 /// lines: it cites the traced graph's ops by number.
+///
+/// Exported programs hold Plans, so what is here keeps its meaning. A new member goes last in its
+/// struct, with a default that means what its absence did (see fields.h).
 struct Plan {
   struct Buffer {
     DType dtype = float32;
@@ -124,6 +129,8 @@ struct Plan {
     std::string code;
     std::vector<Import> imports{};
     bool is_ptx = false;
+    /// What a CUBIN was made from, for the GPUs of later architectures.
+    std::string ptx{};
   };
 
   struct Kernel {
@@ -185,6 +192,17 @@ struct Plan {
     std::vector<int> buffers{};
   };
 
+  /// An exchange among all ranks, from one dense buffer to another.
+  struct Collective {
+    CollectiveKind kind = CollectiveKind::sum;
+    int root = 0;
+    int ranks = 1;
+    /// The shapes of the user's tensors, which lie end to end in the buffers.
+    std::vector<Sizes> parts{};
+    /// It goes on beside the launches before this one, but not beyond the edge of a loop.
+    int until = 0;
+  };
+
   /// A kernel's arguments are 64-bit words: one for each buffer, then one for each size.
   struct Launch {
     /// "pointwise", "contraction", ...
@@ -215,6 +233,9 @@ struct Plan {
     std::vector<Launch> stages{};
     Band band{};
     bool sums_rows = false;
+
+    /// A launch may also be this, and nothing else.
+    std::optional<Collective> collective{};
   };
 
   /// Runs the launches from `begin` to `end` `count` times. Between passes only addresses change.
@@ -273,6 +294,10 @@ struct Plan {
   std::vector<Plan> setup{};
 };
 
+inline bool has_collectives(const Plan& plan) {
+  return std::ranges::any_of(plan.launches, [](auto& x) { return x.collective.has_value(); });
+}
+
 /// Whether an output can have the memory of an input. Both count among all buffers.
 inline bool may_overwrite(const Plan& plan, std::size_t output, std::size_t input) {
   const Plan::Buffer& out = plan.buffers[output];
@@ -283,6 +308,7 @@ inline bool may_overwrite(const Plan& plan, std::size_t output, std::size_t inpu
 }
 
 std::string name_of(const Plan& plan, const Plan::Launch& launch);
+std::string name_of(const Plan::Collective& collective);
 std::string name_of(const Plan::Routine& routine);
 
 /// The `plan` stage.

@@ -9,6 +9,7 @@
 // What the CPU's matmul routines promise, for the generator that writes them and the driver that
 // calls them. Strides are in bytes, and no count is 0. A "sum" has the dtype that products are
 // accumulated in. A "panel" is Plan::panel_bytes of sums side by side: the width of the main tile.
+// Exported programs hold such routines, so a change of what they take needs a new Routine::Kind.
 
 namespace jit {
 

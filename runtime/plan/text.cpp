@@ -64,7 +64,15 @@ std::string library_text(const Plan& plan, const Matmul<Size>& matmul) {
   return text + (relu ? " relu" : "") + ", or else\n";
 }
 
+std::string collective_text(const Plan& plan, const Plan::Launch& launch) {
+  return fmt::format("  start {}({}) -> {} among {} ranks, needed from launch {}\n",
+                     name_of(plan, launch), buffer_name(plan, launch.buffers[0]),
+                     buffer_name(plan, launch.buffers[1]), launch.collective->ranks,
+                     launch.collective->until);
+}
+
 std::string launch_text(const Plan& plan, const Plan::Launch& launch) {
+  if (launch.collective) return collective_text(plan, launch);
   std::string text = launch.matmul ? matmul_text(plan, launch) + patches_text(*launch.matmul) : "";
   if (launch.kernel < 0) return text;
   if (launch.matmul) text += library_text(plan, *launch.matmul);
@@ -121,6 +129,7 @@ std::string sequence_text(const Plan& plan, std::int64_t next, std::int64_t end,
 }  // namespace
 
 std::string name_of(const Plan& plan, const Plan::Launch& launch) {
+  if (launch.collective) return name_of(*launch.collective);
   if (!launch.stages.empty()) {
     // The kernel after the first matmuls says most about it.
     const auto own = std::ranges::find_if(launch.stages, [](auto& x) { return !x.matmul; });
@@ -129,6 +138,13 @@ std::string name_of(const Plan& plan, const Plan::Launch& launch) {
   if (!launch.matmul) return plan.kernels[launch.kernel].name;
   const std::string name = launch.matmul->patches ? "conv" : "matmul";
   return launch.kernel < 0 ? name : name + '_' + plan.kernels[launch.kernel].name;
+}
+
+std::string name_of(const Plan::Collective& collective) {
+  const int root = collective.root;
+  if (collective.kind == CollectiveKind::broadcast) return fmt::format("broadcast_from_{}", root);
+  if (collective.kind == CollectiveKind::sum_to_root) return fmt::format("sum_to_{}", root);
+  return fmt::format("all_reduce_{}", name_of(collective.kind));
 }
 
 std::string name_of(const Plan::Routine& routine) {

@@ -35,7 +35,8 @@ def setUpModule() -> None:
     subprocess.run(["tar", "-xf", ARCHIVE, "-C", KIT.parent], check=True)
     (ROOT / "driver").mkdir()
     shutil.copy(DRIVER, ROOT / "driver")
-    (ROOT / "driver" / "libcublasLt.so.13").symlink_to(Path(DRIVER).name)
+    for name in ("libcublasLt.so.13", "libnccl.so.2"):
+        (ROOT / "driver" / name).symlink_to(Path(DRIVER).name)
 
 
 def run_kit(kit: Path, *options: str, **variables: str) -> tuple[int, Any]:
@@ -124,6 +125,9 @@ class SimulatedRun(unittest.TestCase):
         self.assertEqual(workloads["poly_tiny"]["bench"]["launches"], 1)
         self.assertEqual(workloads["poly"]["status"], "needs hardware")
         self.assertEqual(self.report["peers"]["formulas"]["status"], "ok")
+
+    def test_runs_two_ranks(self) -> None:
+        self.assertEqual(self.report["ranks"], {"status": "ok", "ranks": 2})
 
     def test_leaves_pytorch_to_hardware(self) -> None:
         self.assertEqual(self.report["torch"]["status"], "needs hardware")

@@ -36,7 +36,7 @@ done
 libraries=$(ldd "$@" | awk '$2 == "=>" && $1 !~ /^lib(cuda|nvrtc|cublas)/ { print $1, $3 }' | sort -u)
 while read -r name path; do
   [[ -f $path ]] || fail "$name is not found"
-  if [[ $name == libfusejit.* ]]; then
+  if [[ $name == libfusejit* ]]; then
     strip -o "$kit/lib/$name" "$path"
     continue
   fi
@@ -58,7 +58,7 @@ cp -RL /usr/share/common-licenses "$kit/licenses"
   dpkg-query -W -f '${source:Package}=${source:Version}\n' "${packages[@]}" | sort -u
 } >"$kit/licenses/SOURCES"
 
-cp "$here/run.sh" "$here/torch_checks.py" "$root/LICENSE" "$kit"
+cp "$here/run.sh" "$here/torch_checks.py" "$here/../mpirun.sh" "$root/LICENSE" "$kit"
 cp "$here"/peers/*.py "$kit/peers"
 cp "$root/docs/gpu-kit.md" "$kit/README.md"
 commit=$(git -C "$root" rev-parse HEAD 2>/dev/null) || commit="unknown: not packed from a checkout"

@@ -4,7 +4,7 @@ add_executable(jit-opt tools/jit_opt.cpp)
 target_link_libraries(jit-opt PRIVATE fusejit_passes MLIROptLib LLVMRemarks)
 
 add_executable(run-cached-plan tools/run_cached_plan.cpp)
-target_link_libraries(run-cached-plan PRIVATE fusejit_runtime)
+target_link_libraries(run-cached-plan PRIVATE fusejit_runtime_core)
 
 set(lit ${LLVM_TOOLS_BINARY_DIR}/lit -sv -j1 -Dbuild=${PROJECT_BINARY_DIR} -Dllvm=${LLVM_TOOLS_BINARY_DIR})
 if(FUSEJIT_HAS_NVTX)

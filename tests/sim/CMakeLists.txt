@@ -1,5 +1,5 @@
 file(GLOB sim_sources CONFIGURE_DEPENDS
-  *.cpp cublaslt/*.cpp driver/*.cpp interpreter/*.cpp memory/*.cpp ptx/*.cpp)
+  *.cpp cublaslt/*.cpp driver/*.cpp interpreter/*.cpp memory/*.cpp nccl/*.cpp ptx/*.cpp)
 add_library(fusejit_sim SHARED ${sim_sources})
 target_include_directories(fusejit_sim PRIVATE ..)
 target_link_libraries(fusejit_sim PRIVATE fusejit_cuda_headers fmt::fmt Threads::Threads)
@@ -16,9 +16,10 @@ set_target_properties(fusejit_sim PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim
   LINK_DEPENDS ${sim_exports}
   CXX_VISIBILITY_PRESET default)
-# The same library stands in for cuBLASLt.
+# The same library stands in for cuBLASLt and NCCL.
 add_custom_command(TARGET fusejit_sim POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 ${CMAKE_BINARY_DIR}/sim/libcublasLt.so.13)
+  COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 ${CMAKE_BINARY_DIR}/sim/libcublasLt.so.13
+  COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 ${CMAKE_BINARY_DIR}/sim/libnccl.so.2)
 
 file(GLOB sim_test_sources CONFIGURE_DEPENDS tests/*.cpp)
 add_executable(sim_test ${sim_test_sources})

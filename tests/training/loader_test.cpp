@@ -201,5 +201,28 @@ TEST(Loader, AnErrorOnItsThreadIsThrownInTheLoop) {
                 AllOf(HasSubstr("out of memory"), HasSubstr(place)));
 }
 
+TEST(Loader, ShardsTogetherMakeTheBatchesOfOneLoader) {
+  for (const int rows : {24, 25, 29, 2}) {
+    for (const std::optional<std::int64_t> steps : {std::optional<std::int64_t>(), {3}}) {
+      data::LoaderOptions options{.batch_size = 6, .shuffle = true, .steps_per_call = steps};
+      const Batches whole = batches_of(Loader(counting({rows}), options).epoch(2));
+      Batches joined(whole.size());
+      options.batch_size = 2;
+      for (options.shard = {0, 3}; options.shard.index < 3; ++options.shard.index) {
+        const Loader loader(counting({rows}), options);
+        ASSERT_EQ(loader.batches(), whole.size());
+        const Batches own = batches_of(loader.epoch(2));  // without an empty one
+        std::int64_t count = 0;
+        for (std::size_t i = 0; i < own.size(); count += std::ssize(own[i++]))
+          joined[i].insert(joined[i].end(), own[i].begin(), own[i].end());
+        EXPECT_EQ(loader.rows(), count);
+      }
+      EXPECT_EQ(joined, whole) << rows;
+    }
+  }
+  EXPECT_THAT(error_of([] { Loader(counting({4}), {.shard = {2, 2}}); }),
+              FailsHere("there is no shard 2 among 2"));
+}
+
 }  // namespace
 }  // namespace jit::test

@@ -2,7 +2,7 @@
 set(sources limits_test.cpp pool_test.cpp size_test.cpp thread_pool_test.cpp threads_test.cpp)
 
 add_executable(unit_test ${sources} index_map_test.cpp)
-target_link_libraries(unit_test PRIVATE fusejit_runtime fusejit_ir GTest::gtest_main)
+target_link_libraries(unit_test PRIVATE fusejit_runtime_core fusejit_ir GTest::gtest_main)
 fusejit_test_flags(unit_test)
 fusejit_test_on_cpu(unit "" unit_test)
 fusejit_sanitized_test(unit SOURCES ${sources})

@@ -4,25 +4,37 @@
 #include <numeric>
 
 #include "base/errors.h"
+#include "base/size.h"
 
 namespace jit::detail {
 
 Schedule::Schedule(std::int64_t rows, const data::LoaderOptions& options)
-    : rows_(rows), batch_size_(options.batch_size), steps_per_call_(options.steps_per_call) {
+    : rows_(rows), batch_size_(options.batch_size), steps_per_call_(options.steps_per_call), shard_(options.shard) {
   if (batch_size_ < 1) fail("batch_size must be at least 1, got {}", batch_size_);
   if (const std::int64_t steps = steps_per_call_.value_or(1); steps < 1)
     fail("steps_per_call must be at least 1, got {}", steps);
-  if (options.drop_last) rows_ -= rows_ % batch_size_;
+  if (shard_.index < 0 || shard_.index >= shard_.count)
+    fail("there is no shard {} among {}", shard_.index, shard_.count);
+  stride_ = checked_multiply(batch_size_, shard_.count);
+  if (options.drop_last) rows_ -= rows_ % stride_;
 }
 
 std::int64_t Schedule::rows_before(std::int64_t batch) const {
-  return batch <= full_batches() ? batch * batch_size_ : rows_;
+  if (batch <= full_batches()) return batch * batch_size_;
+  return full_batches() * batch_size_ + at(full_batches()).batch_size;
 }
 
 Delivery Schedule::at(std::int64_t batch) const {
-  const std::int64_t first = rows_before(batch);
-  if (batch == full_batches()) return {first, 1, rows_ - first};
-  return {first, std::min(steps_per_call_.value_or(1), full_batches() - batch), batch_size_};
+  const std::int64_t first = batch * stride_;
+  if (batch < full_batches()) {
+    return {first + shard_.index * batch_size_,
+            std::min(steps_per_call_.value_or(1), full_batches() - batch), batch_size_, stride_};
+  }
+  // The first shards get one row more of what does not divide.
+  const std::int64_t each = (rows_ - first) / shard_.count;
+  const std::int64_t left = (rows_ - first) % shard_.count;
+  return {first + shard_.index * each + std::min(shard_.index, left), 1,
+          each + (shard_.index < left ? 1 : 0), stride_};
 }
 
 std::vector<std::int64_t> Schedule::shape_of(const Delivery& delivery,
@@ -44,10 +56,15 @@ RowOrder::RowOrder(std::int64_t rows, std::optional<std::uint64_t> seed, std::ui
 }
 
 std::span<const std::int64_t> RowOrder::rows_of(const Delivery& delivery) {
-  const std::size_t end = delivery.first_row + delivery.rows();
+  const auto [first, batches, batch_size, stride] = delivery;
+  const std::size_t end = first + (batches - 1) * stride + batch_size;
   for (; engine_ && drawn_ < end; ++drawn_)
     std::swap(order_[drawn_], order_[drawn_ + (*engine_)() % (order_.size() - drawn_)]);
-  return std::span(order_).subspan(delivery.first_row, delivery.rows());
+  delivered_.resize(delivery.rows());
+  for (std::int64_t batch = 0; batch < batches; ++batch)
+    std::copy_n(order_.begin() + first + batch * stride, batch_size,
+                delivered_.begin() + batch * batch_size);
+  return delivered_;
 }
 
 }  // namespace jit::detail

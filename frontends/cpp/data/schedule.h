@@ -17,6 +17,8 @@ struct Delivery {
   std::int64_t first_row;  // a place in the epoch's order
   std::int64_t batches;
   std::int64_t batch_size;
+  /// From one batch's first row to the next's. The other shards' rows lie between.
+  std::int64_t stride;
 
   std::int64_t rows() const { return batches * batch_size; }
 };
@@ -26,8 +28,9 @@ class Schedule {
   /// Fails on bad options.
   Schedule(std::int64_t rows, const data::LoaderOptions& options);
 
-  std::int64_t rows() const { return rows_; }
-  std::int64_t batches() const { return full_batches() + (rows_ % batch_size_ > 0 ? 1 : 0); }
+  std::int64_t batches() const { return full_batches() + (rows_ % stride_ > 0 ? 1 : 0); }
+  /// Both count this shard's.
+  std::int64_t rows() const { return rows_before(batches()); }
   std::int64_t rows_before(std::int64_t batch) const;
 
   /// The one that starts at `batch`. None is larger than the first.
@@ -37,11 +40,13 @@ class Schedule {
                                      std::vector<std::int64_t> shape) const;
 
  private:
-  std::int64_t full_batches() const { return rows_ / batch_size_; }
+  std::int64_t full_batches() const { return rows_ / stride_; }
 
   std::int64_t rows_;
   std::int64_t batch_size_;
   std::optional<std::int64_t> steps_per_call_;
+  data::Shard shard_;
+  std::int64_t stride_ = 0;
 };
 
 /// One epoch's order. A run that is resumed with a later release relies on it, so it must never
@@ -51,10 +56,12 @@ class RowOrder {
   /// Without a seed, the rows stay in order.
   RowOrder(std::int64_t rows, std::optional<std::uint64_t> seed, std::uint64_t epoch);
 
+  /// Good until the next call.
   std::span<const std::int64_t> rows_of(const Delivery& delivery);
 
  private:
   std::vector<std::int64_t> order_;
+  std::vector<std::int64_t> delivered_;
   std::size_t drawn_ = 0;
   std::optional<std::mt19937_64> engine_;
 };

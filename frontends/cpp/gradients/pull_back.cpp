@@ -54,6 +54,25 @@ Cotangent composite_gradient(ir::CompositeOp op, Applied applied, std::size_t i,
   return rule(applied, i, g);
 }
 
+/// The gradient is that of the sum of all ranks' objectives.
+Tensor collective_gradient(ir::CollectiveOp collective, const Applied& op, const Tensor& g) {
+  using enum CollectiveKind;
+  Trace& trace = *Trace::current();
+  const auto exchange = [&](CollectiveKind kind, const Tensor& x) {
+    return Access::make(trace.collective(trace.lift(widened(x)), kind,
+                                         static_cast<int>(collective.getRoot()),
+                                         static_cast<int>(collective.getRanks()),
+                                         collective.shapes()));
+  };
+  if (collective.kind() == sum) return exchange(sum, g);
+  if (collective.kind() == broadcast) return exchange(sum_to_root, g);
+  if (collective.kind() == sum_to_root) return exchange(broadcast, g);
+  // The ranks that hold the extreme share it evenly.
+  const Tensor holds = op.in[0] == op.out;
+  const Tensor total = exchange(sum, g);
+  return where(holds, total / exchange(sum, holds.astype(g.dtype())), 0);
+}
+
 /// The cotangent of the op's source `i`.
 Cotangent apply_rule(mlir::Operation* any, const Applied& op, std::size_t i, const Tensor& g) {
   if (auto map = llvm::dyn_cast<ir::MapOp>(any)) return map_gradient(map.getKind(), op, i, g);
@@ -77,6 +96,8 @@ Cotangent apply_rule(mlir::Operation* any, const Applied& op, std::size_t i, con
                            g);
   if (auto scatter = llvm::dyn_cast<ir::ScatterOp>(any))
     return scatter_gradient(op, static_cast<int>(scatter.getAxis()), scatter.getAdds(), i, g);
+  if (auto collective = llvm::dyn_cast<ir::CollectiveOp>(any))
+    return collective_gradient(collective, op, g);
   if (auto composite = llvm::dyn_cast<ir::CompositeOp>(any))
     return composite_gradient(composite, op, i, g);
   bug("{} has no gradient", any->getName().getStringRef().str());

@@ -40,6 +40,7 @@ from ._elementwise import (
     not_equal, positive, pow, reciprocal, remainder, round, rsqrt, sign, signbit, sin, sinh, sqrt,
     square, subtract, tan, tanh, trunc, where,
 )
+from ._export import LoadedProgram, load
 from ._manipulation import (
     broadcast_arrays, broadcast_to, concat, expand_dims, flip, matrix_transpose, moveaxis, one_hot,
     pad, permute_dims, repeat, reshape, roll, scatter, scatter_add, split, squeeze, stack, take,
@@ -64,38 +65,38 @@ _unpickle = _numpy._unpickle
 _tensor.add_methods()
 
 if _TYPE_CHECKING:
-    from . import data, metrics, onnx, optim
+    from . import data, distributed, metrics, onnx, optim
     from . import torch as torch  # not in __all__, since it needs PyTorch
 else:
 
     def __getattr__(name: str) -> object:
         """These modules load on first use, which keeps the import quick."""
-        if name in ("data", "metrics", "onnx", "optim", "torch"):
+        if name in ("data", "distributed", "metrics", "onnx", "optim", "torch"):
             return _import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 __all__ = [
-    "DType", "Device", "Dim", "Error", "Function", "Profiler", "Program", "Report", "Spec",
-    "StreamScope", "Tensor", "abs", "acos", "acosh", "add", "all", "any", "arange", "argmax",
-    "argmin", "asarray", "asin", "asinh", "astype", "atan", "atan2", "atanh", "bfloat16",
+    "DType", "Device", "Dim", "Error", "Function", "LoadedProgram", "Profiler", "Program", "Report",
+    "Spec", "StreamScope", "Tensor", "abs", "acos", "acosh", "add", "all", "any", "arange",
+    "argmax", "argmin", "asarray", "asin", "asinh", "astype", "atan", "atan2", "atanh", "bfloat16",
     "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift",
     "bitwise_xor", "bool", "broadcast_arrays", "broadcast_to", "can_cast", "cast_floats", "ceil",
     "clip", "concat", "configure", "copysign", "cos", "cosh", "count_nonzero", "cumulative_sum",
-    "data", "default_device", "divide", "e", "einsum", "empty", "empty_like", "equal", "erf", "exp",
-    "expand_dims", "expm1", "eye", "finfo", "flip", "float16", "float32", "float64", "floor",
-    "floor_divide", "from_dlpack", "full", "full_like", "grad", "greater", "greater_equal", "hypot",
-    "iinfo", "inf", "int16", "int32", "int64", "int8", "isdtype", "isfinite", "isinf", "isnan",
-    "less", "less_equal", "linspace", "load_checkpoint", "load_checkpoint_metadata", "load_npy",
-    "load_safetensors", "log", "log10", "log1p", "log2", "logaddexp", "logical_and", "logical_not",
-    "logical_or", "logical_xor", "matmul", "matrix_transpose", "max", "maximum", "mean", "meshgrid",
-    "metrics", "min", "minimum", "moveaxis", "multiply", "nan", "negative", "newaxis", "nextafter",
-    "nn", "not_equal", "one_hot", "ones", "ones_like", "onnx", "optim", "pad", "permute_dims", "pi",
-    "positive", "pow", "prod", "random", "reciprocal", "release_memory", "remainder", "repeat",
-    "reshape", "result_type", "roll", "round", "rsqrt", "save_checkpoint", "save_npy", "scan",
-    "scatter", "scatter_add", "sign", "signbit", "sin", "sinh", "split", "sqrt", "square",
-    "squeeze", "stack", "std", "stop_gradient", "subtract", "sum", "take", "take_along_axis", "tan",
-    "tanh", "tensordot", "tile", "trace", "tree_leaves", "tree_map", "tril", "triu", "trunc",
-    "uint16", "uint32", "uint64", "uint8", "unstack", "value_and_grad", "var", "vecdot", "where",
-    "zeros", "zeros_like",
+    "data", "default_device", "distributed", "divide", "e", "einsum", "empty", "empty_like",
+    "equal", "erf", "exp", "expand_dims", "expm1", "eye", "finfo", "flip", "float16", "float32",
+    "float64", "floor", "floor_divide", "from_dlpack", "full", "full_like", "grad", "greater",
+    "greater_equal", "hypot", "iinfo", "inf", "int16", "int32", "int64", "int8", "isdtype",
+    "isfinite", "isinf", "isnan", "less", "less_equal", "linspace", "load", "load_checkpoint",
+    "load_checkpoint_metadata", "load_npy", "load_safetensors", "log", "log10", "log1p", "log2",
+    "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor", "matmul",
+    "matrix_transpose", "max", "maximum", "mean", "meshgrid", "metrics", "min", "minimum",
+    "moveaxis", "multiply", "nan", "negative", "newaxis", "nextafter", "nn", "not_equal", "one_hot",
+    "ones", "ones_like", "onnx", "optim", "pad", "permute_dims", "pi", "positive", "pow", "prod",
+    "random", "reciprocal", "release_memory", "remainder", "repeat", "reshape", "result_type",
+    "roll", "round", "rsqrt", "save_checkpoint", "save_npy", "scan", "scatter", "scatter_add",
+    "sign", "signbit", "sin", "sinh", "split", "sqrt", "square", "squeeze", "stack", "std",
+    "stop_gradient", "subtract", "sum", "take", "take_along_axis", "tan", "tanh", "tensordot",
+    "tile", "trace", "tree_leaves", "tree_map", "tril", "triu", "trunc", "uint16", "uint32",
+    "uint64", "uint8", "unstack", "value_and_grad", "var", "vecdot", "where", "zeros", "zeros_like",
 ]

@@ -115,9 +115,9 @@ class Function(_core.Function, Generic[Result]):
     def compile(self, /, *specs: Any, target: Any = None, **keywords: Any) -> Program:
         """Compiles for a call's arguments without running. A `Spec` may stand for any tensor.
 
-        `target` is "cpu", "x86-64" to "x86-64-v4", "sm_75" and later, or a device; by default
-        the default one. Naming a GPU's architecture needs no GPU. Any other value is the
-        function's own argument of that name.
+        `target` is "cpu", "x86-64" to "x86-64-v4", "windows-x86-64" and its levels, "aarch64",
+        "sm_75" and later, or a device; by default the default one. Naming a GPU's architecture
+        needs no GPU. Any other value is the function's own argument of that name.
         """
         if not isinstance(target, str | Device | None):
             return self._compile(specs, {**keywords, "target": target}, None)

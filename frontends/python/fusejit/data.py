@@ -46,7 +46,8 @@ class Loader(Generic[_Batch]):
     """Cuts a tree of tensors or arrays with equal first axes into batches, which are such trees.
 
     The order depends only on `seed`, the epoch's number and the number of rows. With
-    `steps_per_call`, batches come in stacks for `scan`.
+    `steps_per_call`, batches come in stacks for `scan`. With `shard=(index, count)`, each batch is
+    that part of one of `count` times the size; of a short last one it may get no rows.
     """
 
     def __init__(
@@ -59,12 +60,14 @@ class Loader(Generic[_Batch]):
         drop_last: bool = False,
         steps_per_call: int | None = None,
         device: Place = None,
+        shard: tuple[int, int] = (0, 1),
     ) -> None:
         given = Tree(data)
         # NumPy's arrays would otherwise go to the default device, only to come back.
         on_host = [
             x if isinstance(x, Tensor) else _core.asarray(x, device="cpu") for x in given.leaves
         ]
+        shard_index, shard_count = shard
         settings = dict(
             batch_size=batch_size,
             shuffle=shuffle,
@@ -72,6 +75,8 @@ class Loader(Generic[_Batch]):
             drop_last=drop_last,
             steps_per_call=steps_per_call,
             device=device,
+            shard_index=shard_index,
+            shard_count=shard_count,
         )
         self._loader = _core.Loader(Tree(given.rebuild(on_host)), settings)
         self._outline = Tree(given.rebuild([0] * len(on_host)))
@@ -83,7 +88,7 @@ class Loader(Generic[_Batch]):
 
     @property
     def rows(self) -> int:
-        """In one epoch, so without those that `drop_last` leaves out."""
+        """In one epoch, so without those that `drop_last` leaves out, or that are other shards'."""
         return self._loader.rows
 
     def __len__(self) -> int:

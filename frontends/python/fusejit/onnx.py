@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core
-from ._core import DType, Report, Unsupported
+from ._core import Device, DType, Report, Unsupported
 from ._trace import options_for
 
 if TYPE_CHECKING:
@@ -117,6 +117,13 @@ class Model:
     def explain(self) -> str:
         """Each kernel, and why what it stores was not fused further."""
         return self._model.explain()
+
+    def save(
+        self, path: str | os.PathLike[str], targets: str | Device | Iterable[str] | None = None
+    ) -> None:
+        """Exports it for the declared inputs, with open axes symbolic, as `Program.save` does."""
+        listed = [targets] if isinstance(targets, str | Device) else list(targets or ())
+        self._model.save(path, listed or [_core.ops.default_device()])
 
     def report(self) -> Report:
         """What compiling and running have cost. It waits for pending work."""

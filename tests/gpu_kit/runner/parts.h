@@ -30,6 +30,7 @@ struct Session {
 Json describe_device(Session& session);
 Json run_probes(Session& session);
 Json run_tests(Session& session);
+Json run_ranks(Session& session);
 /// Fills in `workloads`, and leaves each one's inputs and outputs under `scratch` for the peers.
 Json run_benchmarks(Session& session);
 Json run_torch_checks(Session& session);

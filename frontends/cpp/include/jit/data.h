@@ -18,6 +18,12 @@ namespace data {
 /// Reads an IDX file, as MNIST's are, gzipped or not. The tensor is on the CPU.
 JIT_API Tensor load_idx(const std::string& path, SourceLine where = SourceLine());
 
+/// One of `count` parts of each batch.
+struct Shard {
+  std::int64_t index = 0;
+  std::int64_t count = 1;
+};
+
 struct LoaderOptions {
   std::int64_t batch_size = 1;
   /// The order is a function of the seed, the epoch and the number of rows, and of nothing else.
@@ -30,6 +36,9 @@ struct LoaderOptions {
   std::optional<std::int64_t> steps_per_call{};
   /// Where the batches go, if not to the default device.
   std::optional<Device> device{};
+  /// The shards' batches together are those of one loader with `count` times the batch size. All
+  /// have as many batches, so a shard's part of a short last one may have no rows.
+  Shard shard{};
 };
 
 }  // namespace data
@@ -43,7 +52,7 @@ class JIT_API LoaderBase {
  public:
   /// In one epoch, however they are stacked.
   std::int64_t batches() const;
-  /// In one epoch, so without those that `drop_last` leaves out.
+  /// In one epoch, so without those that `drop_last` leaves out, or that are other shards'.
   std::int64_t rows() const;
 
  protected:

@@ -10,6 +10,7 @@
 #include <jit/creation.h>
 #include <jit/data.h>
 #include <jit/device.h>
+#include <jit/distributed.h>
 #include <jit/dtype.h>
 #include <jit/elementwise.h>
 #include <jit/error.h>

@@ -57,6 +57,13 @@ struct JIT_API Spec {
 /// error. Its inputs and outputs are the tensors of the function's trees, in order.
 class JIT_API Program {
  public:
+  /// An input or an output. A symbolic axis has a name, which for an output may be a formula.
+  struct Port {
+    std::string name;
+    DType dtype = float32;
+    Spec::Axes shape{};
+  };
+
   // There is no move, so a Program is never left empty.
   Program(const Program&) = default;
   Program& operator=(const Program&) = default;
@@ -75,6 +82,15 @@ class JIT_API Program {
   }
   std::vector<Tensor> operator()(SourceLine where = SourceLine()) const { return call({}, where); }
 
+  /// Named by their places in the trees: "arg0.bias", "output[1]".
+  std::vector<Port> inputs() const;
+  std::vector<Port> outputs() const;
+
+  /// Writes one file with the captured tensors and with code for each target, by default its own.
+  /// `jit::load` and libfusejit_runtime run it. It replaces `path` whole or not at all.
+  void save(const std::string& path, const std::vector<Target>& targets = {},
+            SourceLine where = SourceLine()) const;
+
   std::string dump(Stage stage) const;
   /// Each kernel with its lines, bytes and flops, and why what it stores was not fused further.
   std::string explain() const;
@@ -90,5 +106,16 @@ class JIT_API Program {
 
   std::shared_ptr<detail::ProgramImpl> impl_;
 };
+
+namespace detail {
+JIT_API Program load_program(const std::string& path, SourceLine where);
+}
+
+/// Opens an exported program. That is executable code: trust it as you would a shared library.
+// As a template it gives way to a `load` of the user's own, under `using namespace jit`.
+template <class = void>
+Program load(const std::string& path, SourceLine where = SourceLine()) {
+  return detail::load_program(path, where);
+}
 
 }  // namespace jit

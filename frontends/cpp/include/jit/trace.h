@@ -78,8 +78,10 @@ class Function<Result(Parameters...)> : public detail::FunctionBase {
 
       auto result = std::make_shared<Result>(std::apply(body_, std::move(stand_ins)));
       detail::TracedResult traced{result, {}, {}};
-      detail::walk(*result, {}, traced.structure, [&](Tensor& tensor, const detail::Path&) {
+      const detail::Path call;
+      detail::walk(*result, {&call}, traced.structure, [&](Tensor& tensor, const detail::Path& path) {
         traced.tensors.push_back(std::move(tensor));
+        traced.names.push_back(detail::output_name(path));
       });
       return traced;
     }

@@ -21,7 +21,12 @@ struct TracedResult {
   std::shared_ptr<const void> skeleton;
   std::string structure;
   std::vector<Tensor> tensors;
+  /// "output.loss"
+  std::vector<std::string> names{};
 };
+
+/// The name of the result at the end of a path that starts at the whole tree.
+JIT_API std::string output_name(const Path& path);
 
 /// The arguments of one call, flattened.
 struct Arguments {
@@ -57,6 +62,9 @@ class JIT_API FunctionBase {
   /// For the latest signature: each kernel with its lines, bytes and flops, and why what it stores
   /// was not fused further.
   std::string explain(SourceLine where = SourceLine()) const;
+  /// Exports the latest signature, as `Program::save` does.
+  void save(const std::string& path, const std::vector<Target>& targets = {},
+            SourceLine where = SourceLine()) const;
   /// Waits for pending work.
   Report report() const;
   /// Forgets the step and call times. What compiling cost stays.
