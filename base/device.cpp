@@ -46,7 +46,8 @@ Target::Target(std::string name) : name_(std::move(name)) {
   if (name_.starts_with("linux-") && !is_for_windows(name_.substr(6))) name_.erase(0, 6);
   if (x86_level(name_) > 0 || is_for_aarch64(name_)) return;
   fail(
-      "unknown target '{}': use cpu, x86-64, x86-64-v2 to x86-64-v4, windows-x86-64 and its levels, "
+      "unknown target '{}': use cpu, x86-64, x86-64-v2 to x86-64-v4, windows-x86-64 and its "
+      "levels, "
       "aarch64, or sm_{} and later",
       given, kOldestCudaArchitecture);
 }

@@ -25,7 +25,8 @@ double time_each(const std::function<void()>& call, int calls) {
   for (int i = 0; i < 3; ++i) call();
   return bench::time_ms([&] {
            for (int i = 0; i < calls; ++i) call();
-         }) / calls;
+         }) /
+         calls;
 }
 
 struct State {
@@ -35,15 +36,15 @@ struct State {
 JIT_STRUCT(State, layers, adam)
 
 std::function<void()> trainer(const Model& model, bool is_joint) {
-  const auto shape_of = [](const cli::Extents& sizes) { return Shape(sizes.begin(), sizes.end()); };
   Layers layers;
   layers.reserve(model.layers.size());
   for (const auto& [weight, outputs, deviation] : model.layers) {
-    layers.push_back({random::normal(random::key(outputs), shape_of(weight)) * deviation, zeros({outputs})});
+    layers.push_back(
+        {random::normal(random::key(outputs), weight) * deviation, zeros({outputs})});
   }
   const Tensor key = random::key(is_joint ? distributed::rank() : 0);
-  const Tensor x = random::normal(key, shape_of(model.input));
-  const Tensor labels = random::randint(key, shape_of(model.labels), 0, model.classes);
+  const Tensor x = random::normal(key, model.input);
+  const Tensor labels = random::randint(key, model.labels, 0, model.classes);
   const auto step = trace(
       [=](const State& state, const Tensor& inputs, const Tensor& wanted) {
         Layers grads = grad([&](const Layers& now) {
@@ -115,8 +116,9 @@ void compare(std::string_view name, const std::function<Model(std::int64_t)>& mo
   const int ranks = distributed::size();
   const std::int64_t each = splits ? batch / ranks : batch;
   const auto [alone_ms, joint_ms, ratio] = measure(model_for(batch), model_for(each));
-  say("| {} | {} | {} | {} x {} | {:.3f} | {:.3f} | {:.2f} |\n", name, parameters_of(model_for(batch)),
-      batch, ranks, each, alone_ms, joint_ms, splits ? ratio : ratio * ranks);
+  say("| {} | {} | {} | {} x {} | {:.3f} | {:.3f} | {:.2f} |\n", name,
+      parameters_of(model_for(batch)), batch, ranks, each, alone_ms, joint_ms,
+      splits ? ratio : ratio * ranks);
 }
 
 }  // namespace
@@ -128,7 +130,8 @@ int main() try {
   for (const std::int64_t floats : {1, 1 << 10, 1 << 14, 1 << 18, 1 << 22})
     say("| {} floats | {:.4f} |\n", floats, message_ms(floats));
 
-  say("\n| Model | Parameters | Batch alone | Batch together | Alone, ms | Together, ms | Rows a second, "
+  say("\n| Model | Parameters | Batch alone | Batch together | Alone, ms | Together, ms | Rows a "
+      "second, "
       "over one rank's |\n| --- | --- | --- | --- | --- | --- | --- |\n");
   compare("lenet", cli::lenet, 64, false);
   compare("lenet", cli::lenet, 64, true);

@@ -29,7 +29,9 @@ def main(build: Path) -> None:
         subprocess.run(export, check=True, stdout=subprocess.DEVNULL)
         times = process_ms(build / "bin/run_exported", program)
         low, *_, high = statistics.quantiles(times, n=10)
-        print(f"libfusejit_runtime.so, stripped: {stripped.stat().st_size / 1e6:.2f} MB (at most 2)")
+        print(
+            f"libfusejit_runtime.so, stripped: {stripped.stat().st_size / 1e6:.2f} MB (at most 2)"
+        )
         print(
             f"mnist_mlp ({program.stat().st_size / 1e3:.0f} kB), from process start to its exit after "
             f"one step: {statistics.median(times):.1f} ms, {low:.1f} to {high:.1f} (under 20)"

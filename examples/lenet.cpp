@@ -58,7 +58,9 @@ int main(int argc, char** argv) try {
   const bool is_first = distributed::rank() == 0;
   const int epochs = argc > 2 ? count_from(argv[2]) : 3;
   const data::Loader batches(load(std::string(argv[1]) + "/train"),
-                             {.batch_size = argc > 3 ? count_from(argv[3]) : 64, .shuffle = true, .shard = distributed::shard()});
+                             {.batch_size = argc > 3 ? count_from(argv[3]) : 64,
+                              .shuffle = true,
+                              .shard = distributed::shard()});
   const data::Loader tests(load(std::string(argv[1]) + "/t10k"), {.batch_size = 1000});
   const auto layer = [](const Shape& shape, int outputs) {
     return std::pair(nn::init::glorot_uniform(random::key(outputs), shape), zeros({outputs}));
@@ -66,7 +68,8 @@ int main(int argc, char** argv) try {
   const Params params{layer({20, 1, 5, 5}, 20), layer({50, 20, 5, 5}, 50), layer({800, 500}, 500),
                       layer({500, 10}, 10)};
   State state{params, optim::Adam().init(params)};
-  if (is_first && argc > 4 && std::filesystem::exists(argv[4])) state = load_checkpoint(argv[4], state);
+  if (is_first && argc > 4 && std::filesystem::exists(argv[4]))
+    state = load_checkpoint(argv[4], state);
   state = distributed::broadcast(state);
 
   const auto train = trace(step, {.name = "train", .donate = {0}});
@@ -85,7 +88,8 @@ int main(int argc, char** argv) try {
     metrics::Accuracy accuracy;
     for (const Batch& batch : tests.epoch()) accuracy = test(accuracy, state.params, batch);
     std::cout << "epoch " << epoch + 1 << ": loss " << state.loss.result().item<float>()
-              << ", test accuracy " << accuracy.result().item<float>() << '\n' << std::flush;
+              << ", test accuracy " << accuracy.result().item<float>() << '\n'
+              << std::flush;
   }
   if (is_first) std::cout << '\n' << train.report();
 } catch (const std::exception& error) {

@@ -36,7 +36,8 @@ static void print(const fusejit_tensor* tensor) {
     is_empty |= tensor->shape[axis] == 0;
   }
   printf("]");
-  if (tensor->dtype == FUSEJIT_FLOAT32 && !is_empty) printf(" starts with %g", *(float*)tensor->data);
+  if (tensor->dtype == FUSEJIT_FLOAT32 && !is_empty)
+    printf(" starts with %g", *(float*)tensor->data);
   printf("\n");
 }
 

@@ -219,9 +219,9 @@ mlir::LogicalResult CollectiveOp::verify() {
     check_is_outside_kernels(*this);
     check_gives(*this, shape_of(getSource()));
     if (!collective_named(getKind())) fail("has no kind '{}'", getKind().str());
-    if (!can_carry(kind(), dtype_of(getSource())))
-      fail("cannot combine {}", dtype_of(getSource()));
-    if (getRanksAttr().getInt() < 1 || getRoot() >= getRanks()) fail("needs its root among its ranks");
+    if (!can_carry(kind(), dtype_of(getSource()))) fail("cannot combine {}", dtype_of(getSource()));
+    if (getRanksAttr().getInt() < 1 || getRoot() >= getRanks())
+      fail("needs its root among its ranks");
     check_indices(*this, getParts(), 0);
     Size elements = 0;
     for (const Sizes& shape : shapes()) elements = elements + product(shape);

@@ -131,7 +131,8 @@ class Planner {
     for (const auto& [kernel, element] : wants) {
       if (element.use != Use::in_memory) continue;
       if (mlir::Operation* whole = drafts_[kernel].group.whole)
-        return llvm::isa<ir::LoopOp>(whole) ? "a loop needs it in memory" : "the other ranks need it";
+        return llvm::isa<ir::LoopOp>(whole) ? "a loop needs it in memory"
+                                            : "the other ranks need it";
       return element.indices().empty() ? "a gather or a scatter needs it in memory"
                                        : "a matmul reads its operands from memory";
     }

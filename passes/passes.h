@@ -44,8 +44,8 @@ void guard_bounds(mlir::Block& body, const Options& options);
 /// as those of the way back cannot, get a band of their own that computes the scores again.
 void form_bands(mlir::Block& body, const Options& options);
 
-/// For the CPU, turns a long batch of tiny matmuls into sums of products, whose lanes can lie across
-/// the batch.
+/// For the CPU, turns a long batch of tiny matmuls into sums of products, whose lanes can lie
+/// across the batch.
 void expand_small_matmuls(mlir::Block& body, const Options& options);
 
 /// Does a long reduction or prefix sum in two stages where its rows are too few to occupy the
@@ -54,8 +54,8 @@ void split_reductions(mlir::Block& body, const Options& options);
 /// The flag on the reduction that it makes for the first stage.
 inline constexpr llvm::StringLiteral kFirstStage = "first_stage";
 
-/// Leaves only kernels, loops, collectives and guards in the body. Each output becomes a kernel result of its
-/// own, so that outputs never share memory with an input or with each other.
+/// Leaves only kernels, loops, collectives and guards in the body. Each output becomes a kernel
+/// result of its own, so that outputs never share memory with an input or with each other.
 void fuse(mlir::Block& body, const Options& options);
 
 using Pass = void (*)(mlir::Block&, const Options&);

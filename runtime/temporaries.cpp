@@ -26,7 +26,8 @@ std::vector<Lifetime> find_lifetimes(const Plan& plan) {
   for (int position = 0; const Plan::Launch& launch : plan.launches) {
     for (const int buffer : launch.buffers) lifetimes[buffer].include(position);
     if (launch.collective) {
-      for (const int buffer : launch.buffers) lifetimes[buffer].include(launch.collective->until - 1);
+      for (const int buffer : launch.buffers)
+        lifetimes[buffer].include(launch.collective->until - 1);
     }
     if (const auto& matmul = launch.matmul) {
       for (const int buffer : {matmul->a.buffer, matmul->b.buffer, matmul->c})

@@ -92,7 +92,8 @@ Machine Machine::of(const Target& target) {
   Machine machine;
   machine.is_for_windows = jit::is_for_windows(target.name());
   // Windows's calling convention, in the one format of object that is linked here.
-  machine.triple = machine.is_for_windows ? "x86_64-w64-windows-gnu-elf" : "x86_64-unknown-linux-gnu";
+  machine.triple =
+      machine.is_for_windows ? "x86_64-w64-windows-gnu-elf" : "x86_64-unknown-linux-gnu";
   const int level = x86_level(target.name());
   machine.cpu = level > 0 ? x86_target(level).name() : llvm::sys::getHostCPUName().str();
   // A hypervisor may hide features that the processor's name implies, so the absent ones are

@@ -26,7 +26,8 @@ class CudaUnit final : public Unit {
   Compiled compile() override {
     NvrtcOutput output = run_nvrtc(source_, architecture_);
     if (output.is_ptx) output.ptx.clear();
-    return {{std::move(output.code), {}, output.is_ptx, std::move(output.ptx)}, std::move(kernels_)};
+    return {{std::move(output.code), {}, output.is_ptx, std::move(output.ptx)},
+            std::move(kernels_)};
   }
 
  private:

@@ -100,7 +100,8 @@ fusejit_status fusejit_run(fusejit_program* program, const fusejit_tensor* input
                            void* stream) {
   return guarded(FUSEJIT_INVALID_ARGUMENT, [&] {
     required(program, "program")
-        .run(listed(inputs, input_count, "inputs"), listed(outputs, output_count, "outputs"), stream);
+        .run(listed(inputs, input_count, "inputs"), listed(outputs, output_count, "outputs"),
+             stream);
   });
 }
 

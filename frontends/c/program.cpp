@@ -76,11 +76,13 @@ std::shared_ptr<const Program::Bound> Program::bind(std::span<const Array> input
   if (const auto* mismatch = std::get_if<runtime::Mismatch>(&fit))
     fail("{}", explain(*mismatch, labels_));
   if (bindings_.size() >= kMaxBindings) bindings_.clear();
-  return bindings_[key] = std::make_shared<Bound>(Bound{std::get<runtime::Binding>(std::move(fit))});
+  return bindings_[key] =
+             std::make_shared<Bound>(Bound{std::get<runtime::Binding>(std::move(fit))});
 }
 
 runtime::Extents Program::output_shape(Tensors inputs, std::size_t output) {
-  if (output >= outputs().size()) fail("there is no output {}: it has {}", output, outputs().size());
+  if (output >= outputs().size())
+    fail("there is no output {}: it has {}", output, outputs().size());
   return bind(describe_inputs(by_port(inputs, this->inputs(), "input")))
       ->binding.output_shapes[output];
 }

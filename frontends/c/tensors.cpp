@@ -25,7 +25,9 @@ std::vector<const fusejit_tensor*> by_port(Tensors tensors, std::span<const fuse
   std::vector<const fusejit_tensor*> found(ports.size());
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const char* name = tensors[i].name;
-    const auto is_named = [&](const fusejit_port& port) { return std::strcmp(port.name, name) == 0; };
+    const auto is_named = [&](const fusejit_port& port) {
+      return std::strcmp(port.name, name) == 0;
+    };
     std::size_t place = i;
     if (name != nullptr && (i >= ports.size() || !is_named(ports[i])))
       place = std::ranges::find_if(ports, is_named) - ports.begin();

@@ -84,7 +84,8 @@ std::function<Program()> add_compile_options(CLI::App& command,
   CLI::Option* target = command.add_option(
       "--target", *targets,
       "cpu, x86-64-v3, windows-x86-64-v3, aarch64, sm_90, ...; the default device's if left out");
-  takes_several ? target->allow_extra_args(false)->delimiter(',') : target->expected(1)->allow_extra_args(false);
+  takes_several ? target->allow_extra_args(false)->delimiter(',')
+                : target->expected(1)->allow_extra_args(false);
   const auto data = std::make_shared<FileData>();
   command.add_option("--size", data->size, "The size of each other open axis of a .onnx file")
       ->check(CLI::NonNegativeNumber);
@@ -139,7 +140,9 @@ void add_export(CLI::App& app) {
 void add_run(CLI::App& app) {
   static RunOptions options;
   CLI::App& command = *app.add_subcommand("run", "Run a saved graph on .npy files");
-  command.add_option("FILE", options.file, "An exported program, a .onnx file, or a .mlir file from a traced dump")
+  command
+      .add_option("FILE", options.file,
+                  "An exported program, a .onnx file, or a .mlir file from a traced dump")
       ->required();
   command
       .add_option("--input", options.inputs, "NAME=FILE.npy or NAME=NUMBER, once for each input")

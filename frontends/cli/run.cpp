@@ -41,7 +41,7 @@ Results run_exported(const std::string& file, const std::vector<std::string>& te
   configure({.device = tools::home_of(program)}, SourceLine(nullptr));
   std::vector<tools::ProgramInput> wanted;
   for (const auto& [name, dtype, shape] : program.inputs())
-    wanted.push_back({name, dtype, Shape(shape.size(), 1), false});
+    wanted.push_back({name, dtype, std::vector<std::int64_t>(shape.size(), 1), false});
   return {program.call(read_all_inputs(file, wanted, texts), SourceLine(nullptr)),
           names_of(program.outputs())};
 }

@@ -19,8 +19,7 @@ class CallKey {
 };
 
 /// Without its time.
-Report::Kernel describe_launch(const Compiled& compilation,
-                               const runtime::Binding::Launch& launch);
+Report::Kernel describe_launch(const Compiled& compilation, const runtime::Binding::Launch& launch);
 
 /// The memory cache of a function or a program, and the source of its report. It keeps a bounded
 /// number of bindings: one that is dropped loses its timings, and costs microseconds to make again.

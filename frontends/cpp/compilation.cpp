@@ -53,7 +53,8 @@ std::int64_t patch_bytes() {
   return bytes;
 }
 
-/// Code for this very processor could not tell where else it runs, so a file gets that of its level.
+/// Code for this very processor could not tell where else it runs, so a file gets that of its
+/// level.
 Target portable(const Target& target) {
   if (target != Target::cpu()) return target;
   if (const Target chosen(Device::cpu()); chosen != target) return chosen;
@@ -65,7 +66,10 @@ Target portable(const Target& target) {
 }  // namespace
 
 Compilation::Compilation(Recording recording, const Options& options, Target target)
-    : Compiled(std::move(recording.captures)), traced_(std::move(recording.graph)), options_(options), target_(std::move(target)) {
+    : Compiled(std::move(recording.captures)),
+      traced_(std::move(recording.graph)),
+      options_(options),
+      target_(std::move(target)) {
   const DefaultFloatMode mode;
   const os::DelayFork delay;  // LLVM has locks of its own
   Compiling::enter(kLoadPhase);

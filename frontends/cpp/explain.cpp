@@ -25,7 +25,8 @@ int stage_of(mlir::Operation* kernel) {
                                                                            : 0;
 }
 
-/// Of each collective, and each kernel op that is launched, among the launches. Those of a band share one.
+/// Of each collective, and each kernel op that is launched, among the launches. Those of a band
+/// share one.
 Positions launch_positions(ir::GraphOp graph) {
   Positions positions;
   for (int count = 0; mlir::Operation* op : ir::all_ops(graph)) {

@@ -14,7 +14,8 @@ namespace exported = runtime::exported;
 std::vector<Capture> captures_in(const exported::Contents& contents) {
   std::vector<Capture> captures;
   captures.reserve(contents.captures.size());
-  for (const runtime::Array& array : contents.captures) captures.push_back({array, SourceLine(nullptr)});
+  for (const runtime::Array& array : contents.captures)
+    captures.push_back({array, SourceLine(nullptr)});
   return captures;
 }
 
@@ -40,7 +41,8 @@ class Imported final : public Compiled {
     const std::vector<Plan>& all = contents_->plans;
     for (const Target& target : targets) {
       if (std::ranges::count(all, target.name(), &Plan::target) == 0)
-        fail("a program that was loaded cannot be compiled again, and has no code for {}", target.name());
+        fail("a program that was loaded cannot be compiled again, and has no code for {}",
+             target.name());
     }
     std::vector<Plan> plans = all;
     std::erase_if(plans, [&](const Plan& plan) {
@@ -64,7 +66,8 @@ class Imported final : public Compiled {
 };
 
 /// Without their folders, which would tell of the machine that the file was made on.
-void note_lines(const Plan& plan, const runtime::Labels& labels, std::map<int, std::string>& lines) {
+void note_lines(const Plan& plan, const runtime::Labels& labels,
+                std::map<int, std::string>& lines) {
   const auto note = [&](int op) {
     const std::string line = labels.line_of(op);
     if (!line.empty()) lines[op] = line.substr(line.rfind('/') + 1);
@@ -80,8 +83,13 @@ void save_program(const std::string& path, const Compiled& compiled, const std::
                   const Parameters& parameters, const std::vector<Target>& targets) {
   if (Trace::current() != nullptr) fail("a program cannot be saved inside a trace");
   const runtime::Labels& labels = compiled.labels();
-  exported::Contents contents{name, labels.inputs, labels.outputs, labels.symbols,
-                              {},   parameters,    compiled.plans_for(targets)};
+  exported::Contents contents{name,
+                              labels.inputs,
+                              labels.outputs,
+                              labels.symbols,
+                              {},
+                              parameters,
+                              compiled.plans_for(targets)};
   for (const Plan& plan : contents.plans) note_lines(plan, labels, contents.lines);
   for (const Capture& capture : compiled.captures())
     contents.captures.push_back(dense_on_host(capture.array));

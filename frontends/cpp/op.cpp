@@ -72,7 +72,8 @@ FunctionImpl& eager_function(std::string_view name,
   static auto& mutex = *new os::Mutex;
   const std::lock_guard lock(mutex);
   static auto& functions = *new std::map<std::string_view, FunctionImpl>;
-  if (functions.empty()) os::at_exit([](int /*status*/) { functions.clear(); });  // to unload their GPU code
+  if (functions.empty())
+    os::at_exit([](int /*status*/) { functions.clear(); });  // to unload their GPU code
   const auto found = functions.find(name);
   if (found != functions.end()) return found->second;
   return functions.try_emplace(name, Options{.name = std::string(name)}, role).first->second;

@@ -16,8 +16,8 @@ namespace {
 /// A program's arguments, each converted if that makes it what the Plan takes.
 class ProgramCall : public Arguments {
  public:
-  ProgramCall(const Compiled& compilation, std::optional<Device> home, const std::vector<Tensor>& inputs, bool movable,
-              SourceLine line)
+  ProgramCall(const Compiled& compilation, std::optional<Device> home,
+              const std::vector<Tensor>& inputs, bool movable, SourceLine line)
       : Arguments{line} {
     const Plan& plan = *compilation.plan();
     const std::size_t expected = compilation.labels().inputs.size();
@@ -154,7 +154,8 @@ Program make_program(std::shared_ptr<const Compiled> compiled, const std::string
 std::vector<Tensor> Program::call(detail::Argument<std::vector<Tensor>> tensors,
                                   SourceLine where) const {
   return located(impl_->name, where, [&] {
-    const detail::ProgramCall call(*impl_->compilation, impl_->home, tensors.get(), tensors.movable(), where);
+    const detail::ProgramCall call(*impl_->compilation, impl_->home, tensors.get(),
+                                   tensors.movable(), where);
     detail::Inputs inputs = impl_->inputs_of(call);
     return invoke(*impl_->find(call, inputs), call, inputs, impl_->parameters.donated_inputs);
   });

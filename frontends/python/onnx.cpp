@@ -97,7 +97,8 @@ void bind_onnx(nb::module_& module) {
              const Site site{"save"};
              const auto file = from_python<std::string>(path, site);
              const auto chosen = from_python<std::vector<Target>>(targets, site);
-             without_gil([&] { model.compile(chosen.at(0), site.where).save(file, chosen, site.where); });
+             without_gil(
+                 [&] { model.compile(chosen.at(0), site.where).save(file, chosen, site.where); });
            })
       .def("report", [](const Model& model) { return without_gil([&] { return model.report(); }); })
       .def("reset_report", [](const Model& model) { without_gil([&] { model.reset_report(); }); });

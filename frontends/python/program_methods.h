@@ -32,7 +32,8 @@ void add_common_methods(Class& type, Of of) {
           },
           nb::arg("path"), nb::arg("targets").none() = nb::none(),
           "Writes one file with the captured tensors and with code for each target, by default its "
-          "own. Of a function it saves the latest signature. `load` and libfusejit_runtime run it.");
+          "own. Of a function it saves the latest signature. `load` and libfusejit_runtime run "
+          "it.");
 }
 
 inline constexpr const char* kDumpDoc =

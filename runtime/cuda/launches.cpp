@@ -33,7 +33,8 @@ Launches::Launches(const Step& step, Matmuls& matmuls) : step_(step), matmuls_(m
     if (launch.matmul && launch.repeats > 0)
       matmul = matmuls.prepare(*launch.matmul, buffers, code_of(step).tf32);
     workspace_bytes_ = std::max(workspace_bytes_, matmul.workspace_bytes());
-    count += launch.repeats * (std::ssize(matmul.calls) + (has_kernel(launch) || launch.plan->collective ? 1 : 0));
+    count += launch.repeats *
+             (std::ssize(matmul.calls) + (has_kernel(launch) || launch.plan->collective ? 1 : 0));
   }
   step.timings->set_launches(count);
 }

@@ -26,14 +26,14 @@ enum NcclType : int {  // NOLINT(performance-enum-size)
 enum NcclOp : int { kNcclSum = 0, kNcclMax = 2, kNcclMin = 3 };  // NOLINT(performance-enum-size)
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define JIT_NCCL_FUNCTIONS(X)                                                                   \
-  X(int, ncclAllReduce, const void*, void*, std::size_t, NcclType, NcclOp, NcclComm, CUstream)  \
-  X(int, ncclBroadcast, const void*, void*, std::size_t, NcclType, int, NcclComm, CUstream)     \
-  X(int, ncclCommAbort, NcclComm)                                                               \
-  X(int, ncclCommInitRank, NcclComm*, int, NcclId, int)                                         \
-  X(const char*, ncclGetErrorString, int)                                                       \
-  X(int, ncclGetUniqueId, NcclId*)                                                              \
-  X(int, ncclGetVersion, int*)                                                                  \
+#define JIT_NCCL_FUNCTIONS(X)                                                                  \
+  X(int, ncclAllReduce, const void*, void*, std::size_t, NcclType, NcclOp, NcclComm, CUstream) \
+  X(int, ncclBroadcast, const void*, void*, std::size_t, NcclType, int, NcclComm, CUstream)    \
+  X(int, ncclCommAbort, NcclComm)                                                              \
+  X(int, ncclCommInitRank, NcclComm*, int, NcclId, int)                                        \
+  X(const char*, ncclGetErrorString, int)                                                      \
+  X(int, ncclGetUniqueId, NcclId*)                                                             \
+  X(int, ncclGetVersion, int*)                                                                 \
   X(int, ncclReduce, const void*, void*, std::size_t, NcclType, NcclOp, int, NcclComm, CUstream)
 
 struct Nccl {

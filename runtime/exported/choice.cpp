@@ -12,7 +12,8 @@ namespace {
 bool is_cuda(const Plan& plan) { return Target(plan.target).is_cuda(); }
 
 std::string objection_to(const Plan& plan, Device device, int architecture) {
-  if (is_cuda(plan) != device.is_cuda()) return is_cuda(plan) ? "it is for a GPU" : "it is for a CPU";
+  if (is_cuda(plan) != device.is_cuda())
+    return is_cuda(plan) ? "it is for a GPU" : "it is for a CPU";
   if (device.is_cpu()) return cpu::objection_to(plan.target);
   if (cuda_architecture(plan.target) <= architecture) return "";
   return fmt::format("the GPU is only sm_{}", architecture);

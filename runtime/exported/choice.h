@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/device.h"
 #include "base/errors.h"
 #include "runtime/plan/plan.h"
-#include "base/device.h"
 
 // Which of an exported program's Plans to run, and where.
 

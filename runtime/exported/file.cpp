@@ -50,7 +50,9 @@ struct Header {
 };
 
 Checksum checksum_of(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
-Checksum checksum_of(const Header& header) { return XXH3_64bits(&header, offsetof(Header, checksum)); }
+Checksum checksum_of(const Header& header) {
+  return XXH3_64bits(&header, offsetof(Header, checksum));
+}
 
 std::string_view bytes_of(const Array& array) {
   return {reinterpret_cast<const char*>(array.data), array.dense_bytes()};

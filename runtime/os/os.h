@@ -106,8 +106,9 @@ class Library {
   void* handle_;
 };
 
-/// Runs `cleanup` at exit, with the process's status. The shared library runs no static destructor, so that the user's own may
-/// still use it; what must be given back at exit goes here, and must work if it is used again.
+/// Runs `cleanup` at exit, with the process's status. The shared library runs no static destructor,
+/// so that the user's own may still use it; what must be given back at exit goes here, and must
+/// work if it is used again.
 void at_exit(void (*cleanup)(int status));
 
 /// The linker's hash of the library or program that holds this function.

@@ -77,7 +77,9 @@ float run_16(std::span<std::byte> memory, std::size_t rounds) {
   return run_with<float __attribute__((vector_size(16))), kWork>(memory, rounds);
 }
 
-std::size_t vector_bytes() { return objection_to("x86-64-v4").empty() ? 64 : objection_to("x86-64-v3").empty() ? 32 : 16; }
+std::size_t vector_bytes() {
+  return objection_to("x86-64-v4").empty() ? 64 : objection_to("x86-64-v3").empty() ? 32 : 16;
+}
 
 /// Rounds a second, where in a round each thread goes over its own part of `memory`.
 template <Work kWork>

@@ -56,7 +56,9 @@ Handle Mpi::type_of(DType dtype) const {
 }
 
 Handle Mpi::op_of(CollectiveKind kind) const {
-  return kind == CollectiveKind::maximum ? maximum : kind == CollectiveKind::minimum ? minimum : sum;
+  return kind == CollectiveKind::maximum   ? maximum
+         : kind == CollectiveKind::minimum ? minimum
+                                           : sum;
 }
 
 const Mpi& mpi() {

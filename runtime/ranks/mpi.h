@@ -13,22 +13,22 @@ using Handle = void*;
 using OnDelete = int (*)(Handle comm, int key, void* value, void* state);
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define JIT_MPI_FUNCTIONS(X)                                              \
-  X(MPI_Abort, Handle, int)                                               \
-  X(MPI_Comm_create_keyval, void*, OnDelete, int*, void*)                 \
-  X(MPI_Comm_dup, Handle, Handle*)                                        \
-  X(MPI_Comm_rank, Handle, int*)                                          \
-  X(MPI_Comm_set_attr, Handle, int, void*)                                \
-  X(MPI_Comm_set_errhandler, Handle, Handle)                              \
-  X(MPI_Comm_size, Handle, int*)                                          \
-  X(MPI_Error_string, int, char*, int*)                                   \
-  X(MPI_Finalize, void)                                                   \
-  X(MPI_Finalized, int*)                                                  \
+#define JIT_MPI_FUNCTIONS(X)                                                       \
+  X(MPI_Abort, Handle, int)                                                        \
+  X(MPI_Comm_create_keyval, void*, OnDelete, int*, void*)                          \
+  X(MPI_Comm_dup, Handle, Handle*)                                                 \
+  X(MPI_Comm_rank, Handle, int*)                                                   \
+  X(MPI_Comm_set_attr, Handle, int, void*)                                         \
+  X(MPI_Comm_set_errhandler, Handle, Handle)                                       \
+  X(MPI_Comm_size, Handle, int*)                                                   \
+  X(MPI_Error_string, int, char*, int*)                                            \
+  X(MPI_Finalize, void)                                                            \
+  X(MPI_Finalized, int*)                                                           \
   X(MPI_Iallgather, const void*, int, Handle, void*, int, Handle, Handle, Handle*) \
   X(MPI_Iallreduce, const void*, void*, int, Handle, Handle, Handle, Handle*)      \
-  X(MPI_Ibcast, void*, int, Handle, int, Handle, Handle*)                 \
-  X(MPI_Init_thread, int*, char***, int, int*)                            \
-  X(MPI_Initialized, int*)                                                \
+  X(MPI_Ibcast, void*, int, Handle, int, Handle, Handle*)                          \
+  X(MPI_Init_thread, int*, char***, int, int*)                                     \
+  X(MPI_Initialized, int*)                                                         \
   X(MPI_Ireduce, const void*, void*, int, Handle, Handle, int, Handle, Handle*)    \
   X(MPI_Test, Handle*, int*, void*)
 

@@ -18,7 +18,8 @@ struct Buffer {
 };
 
 /// A tensor's own memory, on the default device.
-fusejit_tensor lent(const Tensor& x, const std::int64_t& size, fusejit_dtype dtype = FUSEJIT_FLOAT32) {
+fusejit_tensor lent(const Tensor& x, const std::int64_t& size,
+                    fusejit_dtype dtype = FUSEJIT_FLOAT32) {
   x.wait();
   return {nullptr, dtype, 1, &size, x.data(), on_cuda() ? 1 : 0};
 }
@@ -76,7 +77,8 @@ TEST_F(CApi, OutputsMayHaveTheInputsMemoryOnTheDevice) {
   const Tensor y = ones({size});
   const std::vector<float> sum = floats(2 * x + y);
   const std::vector<float> backwards = floats(flip(x));
-  ASSERT_EQ(program_.run({lent(x, size), lent(y, size)}, {lent(y, size), lent(x, size)}), FUSEJIT_OK)
+  ASSERT_EQ(program_.run({lent(x, size), lent(y, size)}, {lent(y, size), lent(x, size)}),
+            FUSEJIT_OK)
       << fusejit_last_error();
   ASSERT_EQ(fusejit_wait(program_), FUSEJIT_OK);
   EXPECT_EQ(floats(y), sum);

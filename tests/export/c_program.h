@@ -19,7 +19,8 @@ class CProgram {
 
   fusejit_status run(const std::vector<fusejit_tensor>& inputs,
                      const std::vector<fusejit_tensor>& outputs, void* stream = nullptr) const {
-    return fusejit_run(handle_, inputs.data(), inputs.size(), outputs.data(), outputs.size(), stream);
+    return fusejit_run(handle_, inputs.data(), inputs.size(), outputs.data(), outputs.size(),
+                       stream);
   }
 
  private:

@@ -13,7 +13,9 @@ class Damage : public testing::Test {
  protected:
   Damage() {
     const Tensor weights = counting({8});
-    trace([=](Tensor x) { return x * weights; }).compile(Spec{float32, {8}}, default_device()).save(path_);
+    trace([=](Tensor x) { return x * weights; })
+        .compile(Spec{float32, {8}}, default_device())
+        .save(path_);
     std::ostringstream bytes;
     bytes << std::ifstream(path_, std::ios::binary).rdbuf();
     whole_ = bytes.str();
@@ -30,7 +32,9 @@ class Damage : public testing::Test {
   }
 
   /// All of the header and of the weights, and some of what lies between.
-  std::size_t after(std::size_t at) const { return at + (at < 64 || at + 150 > whole_.size() ? 1 : 97); }
+  std::size_t after(std::size_t at) const {
+    return at + (at < 64 || at + 150 > whole_.size() ? 1 : 97);
+  }
 
   const TempDir dir_;
   const std::string path_ = dir_ / "program";
@@ -47,7 +51,8 @@ TEST_F(Damage, AnyAlteredBitIsFound) {
   for (std::size_t at = 0; at < whole_.size(); at = after(at)) {
     std::string bytes = whole_;
     bytes[at] = static_cast<char>(bytes[at] ^ (1 << at % 8));
-    ASSERT_THAT(refusal_of(bytes), HasSubstr(at < 8 ? "is not an exported program" : "is damaged")) << at;
+    ASSERT_THAT(refusal_of(bytes), HasSubstr(at < 8 ? "is not an exported program" : "is damaged"))
+        << at;
   }
   EXPECT_THAT(refusal_of(whole_ + "x"), HasSubstr("is damaged"));
 }

@@ -41,7 +41,8 @@ TEST(Save, ATrainingStepGoesOnWithTheSameBits) {
       [](const State& state, Tensor x, Tensor rate) {
         const auto [loss, grads] =
             value_and_grad([&](Tensor w) { return mean(square(matmul(x, w) - 1)); })(state.weights);
-        const auto [weights, adam] = optim::Adam{.rate = rate}.update(state.weights, grads, state.adam);
+        const auto [weights, adam] =
+            optim::Adam{.rate = rate}.update(state.weights, grads, state.adam);
         return std::pair(State{weights, adam}, loss);
       },
       {.donate = {0}});
@@ -69,7 +70,7 @@ TEST(Save, ATrainingStepGoesOnWithTheSameBits) {
 TEST(Save, ASignatureThatWasTracedOnAViewTakesDenseTensors) {
   const TempDir dir;
   const auto f = trace([](Tensor x) { return x * 2; });
-  f(counting({3, 2}).T());
+  f(matrix_transpose(counting({3, 2})));
   f.save(dir / "f");
   EXPECT_THAT(floats(load(dir / "f")(counting({2, 3}))[0]), ElementsAre(0, 2, 4, 6, 8, 10));
 }

@@ -8,7 +8,9 @@ import numpy as np
 
 import fusejit as fj
 
-UNARY = "acos acosh asin asinh atan atanh cos cosh erf exp expm1 log log10 log1p log2 sin sinh tan tanh"
+UNARY = (
+    "acos acosh asin asinh atan atanh cos cosh erf exp expm1 log log10 log1p log2 sin sinh tan tanh"
+)
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, -3.5, 1e-42, 1e-20, 65520.0, 3e9, 1e30, np.inf, -np.inf]
 
 
@@ -109,7 +111,9 @@ def matmuls(dtype: Any, error: float) -> Case:
     def function(a: Any, b: Any) -> Any:
         return fj.nn.relu(a @ b + 1), a @ a.T, a[:1] @ b, a @ b[:, :1], a.T @ a[:, :19]
 
-    return Case(function, (normal(131, 259, dtype=dtype), normal(259, 77, dtype=dtype)), error=error)
+    return Case(
+        function, (normal(131, 259, dtype=dtype), normal(259, 77, dtype=dtype)), error=error
+    )
 
 
 def attention() -> Case:

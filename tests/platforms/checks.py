@@ -64,7 +64,9 @@ def chosen_among(machine: Machine, folder: Path, *targets: str) -> str:
     return reply.target
 
 
-def check_refuses(machine: Machine, folder: Path, target: str, why: str, device: str = "cpu") -> None:
+def check_refuses(
+    machine: Machine, folder: Path, target: str, why: str, device: str = "cpu"
+) -> None:
     with pytest.raises(RefusalError, match=why) as refusal:
         machine.run(save_square(folder, target), device=device)
     assert refusal.value.status == UNSUPPORTED_MACHINE
@@ -89,7 +91,10 @@ def check_errors(machine: Machine, target: str, folder: Path) -> None:
     assert refusal.value.status == INDEX_OUT_OF_RANGE
 
     (folder / "dossier").mkdir()
-    for name, why in [("absent 模型", "(No such file|File not found)"), ("dossier", "it is a folder")]:
+    for name, why in [
+        ("absent 模型", "(No such file|File not found)"),
+        ("dossier", "it is a folder"),
+    ]:
         with pytest.raises(RefusalError, match=f"{re.escape(name)}: {why}") as refusal:
             machine.run(folder / name)
         assert refusal.value.status == CANNOT_READ

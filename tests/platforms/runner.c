@@ -42,7 +42,8 @@ static void* read_bytes(FILE* file) {
 }
 
 static void write_bytes(FILE* file, const void* bytes, uint64_t size) {
-  require(fwrite(&size, sizeof size, 1, file) == 1 && fwrite(bytes, 1, size, file) == size, "write");
+  require(fwrite(&size, sizeof size, 1, file) == 1 && fwrite(bytes, 1, size, file) == size,
+          "write");
 }
 
 static size_t bytes_of(const fusejit_tensor* tensor) {

@@ -5,7 +5,14 @@ import re
 
 import pytest
 from cases import CASES
-from checks import check_case, check_errors, check_refuses, check_stored_file, chosen_among, save_square
+from checks import (
+    check_case,
+    check_errors,
+    check_refuses,
+    check_stored_file,
+    chosen_among,
+    save_square,
+)
 from machines import HERE, Machine, build_runner, command, install_runtime
 
 import fusejit as fj
@@ -47,7 +54,9 @@ def test_a_large_frame_is_probed():
     case = CASES["large_frames"]()
     program = fj.trace(case.function).compile(*case.inputs, target="windows-x86-64-v3")
     assembly = program.dump("assembly")
-    assert max(map(int, re.findall(r"movl\s+\$(\d+), %eax\s+callq\s+___chkstk_ms", assembly))) > 48000
+    assert (
+        max(map(int, re.findall(r"movl\s+\$(\d+), %eax\s+callq\s+___chkstk_ms", assembly))) > 48000
+    )
     assert all(int(size) < 4096 for size in re.findall(r"subq\s+\$(\d+), %rsp", assembly))
 
 

@@ -22,9 +22,12 @@ TEST_F(Job, EachRankHasAGpuOfItsOwn) {
 }
 
 TEST_F(Job, EveryReductionOfEveryDtypeEagerlyAndTraced) {
-  for (const DType dtype : {int8, int16, int32, int64, uint8, uint32, uint64, float16, bfloat16, float32, float64}) {
+  for (const DType dtype :
+       {int8, int16, int32, int64, uint8, uint32, uint64, float16, bfloat16, float32, float64}) {
     // The unsigned ones wrap, so their top bits are set.
-    const auto of = [&](int rank) { return ((arange(6) * 7 + rank * 5) % 11 - 4).astype(dtype) * 9; };
+    const auto of = [&](int rank) {
+      return ((arange(6) * 7 + rank * 5) % 11 - 4).astype(dtype) * 9;
+    };
     const auto reduce = [](Tensor x) {
       return Tensors{all_reduce(x), all_reduce(x, Reduction::max), all_reduce(x, Reduction::min)};
     };
@@ -54,8 +57,9 @@ TEST_F(Job, ExtremesKeepNanAndTellAnyAndAll) {
 
 TEST_F(Job, BroadcastGivesTheRootsTree) {
   const auto of = [](int rank) {
-    return Tensors{counting({2, 3}).T() + rank, arange(5) % 2 == rank % 2, full({}, rank, bfloat16),
-                   zeros({0, 2}),               arange(40000) * rank,      asarray(rank)};
+    return Tensors{matrix_transpose(counting({2, 3})) + rank, arange(5) % 2 == rank % 2,
+                   full({}, rank, bfloat16),    zeros({0, 2}),
+                   arange(40000) * rank,        asarray(rank)};
   };
   const int root = ranks_ - 1;
   const auto traced = trace([&](const Tensors& tree) { return broadcast(tree, root); });
@@ -76,7 +80,9 @@ TEST_F(Job, SizesMayBeSymbolicAndInputsDonated) {
 
 TEST_F(Job, AScanExchangesInEveryPass) {
   const auto f = trace([](Tensor start, Tensor xs) {
-    const auto pass = [](Tensor carry, Tensor x) { return std::pair(all_reduce(carry + x), all_reduce(x)); };
+    const auto pass = [](Tensor carry, Tensor x) {
+      return std::pair(all_reduce(carry + x), all_reduce(x));
+    };
     return scan(pass, all_reduce(start), xs);
   });
   const auto [last, sums] = f(ones({2}), counting({3, 2}));
@@ -94,7 +100,8 @@ TEST_F(Job, GradientsAreThoseOfTheSumOfAllRanksObjectives) {
   const auto total = static_cast<float>(ranks_ * (ranks_ + 1)) / 2;
   const auto count = static_cast<float>(ranks_);
   EXPECT_THAT(through([](Tensor y) { return all_reduce(y); }), ElementsAre(total, total));
-  EXPECT_THAT(through([](Tensor y) { return broadcast(y); }), testing::Each(rank_ == 0 ? total : 0));
+  EXPECT_THAT(through([](Tensor y) { return broadcast(y); }),
+              testing::Each(rank_ == 0 ? total : 0));
   EXPECT_THAT(through([](Tensor y) { return all_reduce(y, Reduction::max); }),
               ElementsAre(rank_ == ranks_ - 1 ? total : 0, total / count));
 }
@@ -108,12 +115,14 @@ TEST_F(Job, RanksThatDisagreeAllFailAndCanGoOn) {
            "all_reduce_sum of f32[2, 3], but rank 1 has all_reduce_sum of f32[3, 2]");
   disagree([&] { trace([](Tensor x) { return all_reduce(x); })(ones({rank_})); },
            "all_reduce_sum of f32[0], but");
-  disagree([&] { broadcast(ones({1}), rank_); }, "broadcast_from_0 of f32[1], but rank 1 has broadcast_from_1");
+  disagree([&] { broadcast(ones({1}), rank_); },
+           "broadcast_from_0 of f32[1], but rank 1 has broadcast_from_1");
   EXPECT_EQ(all_reduce(ones({})).item<float>(), ranks_);
 }
 
 TEST_F(Job, BadArgumentsFailOnAnyNumberOfRanks) {
-  EXPECT_THAT(error_of([] { all_reduce(arange(2), Reduction::mean); }), FailsHere("a mean needs floats"));
+  EXPECT_THAT(error_of([] { all_reduce(arange(2), Reduction::mean); }),
+              FailsHere("a mean needs floats"));
   EXPECT_THAT(error_of([] { all_reduce(arange(2) > 0); }), FailsHere("a sum needs numbers"));
   EXPECT_THAT(error_of([] { broadcast(ones({}), 9); }), FailsHere("there is no rank 9"));
 }
@@ -125,14 +134,20 @@ TEST_F(Job, TheEngineRunsEveryKind) {
     std::ofstream file(dir / "kinds.mlir");
     file << "jit.graph \"kinds\" version 5 (%x: f32[2]) {\n";
     for (const char* kind : {"sum", "maximum", "minimum", "broadcast", "sum_to_root"}) {
-      file << fmt::format("%{0} = jit.collective %x kind \"{0}\" root 0 ranks {1} parts [1, 2] : f32[2] -> f32[2]\n", kind, ranks);
+      file << fmt::format(
+          "%{0} = jit.collective %x kind \"{0}\" root 0 ranks {1} parts [1, 2] : f32[2] -> "
+          "f32[2]\n",
+          kind, ranks);
     }
-    file << "jit.yield %sum, %maximum, %minimum, %broadcast, %sum_to_root : f32[2], f32[2], f32[2], f32[2], f32[2] }" << std::flush;
+    file << "jit.yield %sum, %maximum, %minimum, %broadcast, %sum_to_root : f32[2], f32[2], "
+            "f32[2], f32[2], f32[2] }"
+         << std::flush;
     return tools::compile_mlir(dir / "kinds.mlir", default_device(), {});
   };
   const Tensors got = program_for(ranks_)(full({2}, rank_ + 1.0F));
   const int total = ranks_ * (ranks_ + 1) / 2;
-  EXPECT_THAT(floats(stack(got)[{Slice(), 1}]), ElementsAre(total, ranks_, 1, 1, rank_ == 0 ? total : 0));
+  EXPECT_THAT(floats(stack(got)[{Slice(), 1}]),
+              ElementsAre(total, ranks_, 1, 1, rank_ == 0 ? total : 0));
   EXPECT_THAT(error_of([&] { program_for(7)(ones({2})); }), HasSubstr("it was traced for 7 ranks"));
 }
 

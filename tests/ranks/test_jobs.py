@@ -58,7 +58,9 @@ def failed(job):
 
 def write_digits(rows):
     for stem, count in (("train", rows), ("t10k", 2)):
-        subprocess.check_call([sys.executable, ROOT / "tests/lit/tools/digits.py", stem, str(count)])
+        subprocess.check_call(
+            [sys.executable, ROOT / "tests/lit/tools/digits.py", stem, str(count)]
+        )
 
 
 def test_lenet_on_two_ranks_matches_one_process_at_the_doubled_batch():
@@ -118,7 +120,10 @@ def test_ranks_share_their_cache_entries():
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        ("x = fj.ones(4)", "rank 0 has all_reduce_sum of f32[3], but rank 1 has all_reduce_sum of f32[4]"),
+        (
+            "x = fj.ones(4)",
+            "rank 0 has all_reduce_sum of f32[3], but rank 1 has all_reduce_sum of f32[4]",
+        ),
         ("sys.exit(0)", "rank 0 has all_reduce_sum of f32[3], but rank 1 has ended"),
         ("raise ValueError('out of data')", "ValueError: out of data"),
     ],
@@ -152,7 +157,12 @@ def test_a_bad_index_in_a_joint_step_ends_the_job():
 
 
 def test_a_rank_may_end_long_before_another():
-    assert "late" in succeeded(run("all_reduce(1.0)\nif rank() == 0: time.sleep(2); print('late')", FUSEJIT_RANK_TIMEOUT="60"))
+    assert "late" in succeeded(
+        run(
+            "all_reduce(1.0)\nif rank() == 0: time.sleep(2); print('late')",
+            FUSEJIT_RANK_TIMEOUT="60",
+        )
+    )
 
 
 def test_without_init_only_gpus_clash():

@@ -24,7 +24,8 @@ auto make_step(bool is_joint) {
       [=](const Layers& layers, const Tensor& x) {
         Layers grads = grad(loss_of)(layers, x);
         if (is_joint) grads = distributed::all_reduce(grads, distributed::Reduction::mean);
-        return tree_map([](const Tensor& w, const Tensor& g) { return w - 0.1 * g; }, layers, grads);
+        return tree_map([](const Tensor& w, const Tensor& g) { return w - 0.1 * g; }, layers,
+                        grads);
       },
       {.donate = {0}});
 }
@@ -42,13 +43,14 @@ TEST_F(Job, ShardsTrainAsOneProcessDoesOnTheWholeBatch) {
   const std::vector<Tensor> alone = train(false, {.batch_size = 4 * ranks_});
   for (std::size_t i = 0; i < joint.size(); ++i) {
     EXPECT_LT(max(abs(joint[i] - alone[i])).item<float>(), 1e-6) << i;
-    EXPECT_EQ(floats(joint[i]), floats(distributed::broadcast(joint[i]))) << "the ranks have drifted";
+    EXPECT_EQ(floats(joint[i]), floats(distributed::broadcast(joint[i])))
+        << "the ranks have drifted";
   }
 }
 
 TEST_F(Job, GradientsShareBucketsAndLeaveBeforeTheWayBackEnds) {
-  const Program step =
-      make_step(true).compile(make_layers({6, 8, 200, 200, 3}), Spec{float32, {16, 6}}, default_device());
+  const Program step = make_step(true).compile(make_layers({6, 8, 200, 200, 3}),
+                                               Spec{float32, {16, 6}}, default_device());
   std::string order;
   for (const Report::Kernel& kernel : step.report().steps.kernels) {
     if (kernel.kind == "collective") order += 'C';
@@ -56,7 +58,8 @@ TEST_F(Job, GradientsShareBucketsAndLeaveBeforeTheWayBackEnds) {
   }
   // The one large matrix goes alone, and the other seven tensors together.
   EXPECT_THAT(order, testing::MatchesRegex(ranks_ > 1 ? "m+Cm{3,}C" : "m+"));
-  if (ranks_ > 1) EXPECT_THAT(step.explain(), AllOf(HasSubstr("7 tensors as"), HasSubstr("goes on beside")));
+  if (ranks_ > 1)
+    EXPECT_THAT(step.explain(), AllOf(HasSubstr("7 tensors as"), HasSubstr("goes on beside")));
 }
 
 TEST_F(Job, AnExportedStepKeepsItsCollectives) {

@@ -20,7 +20,11 @@ from fusejit.torch._lower import lower
 
 OPS = {info.full_name: info for info in op_db}
 SPECIAL_VALUES = [math.nan, math.inf, -math.inf, 0.0, -0.0]
-NEEDS_A_GRAPH_BREAK = DataDependentOutputException, DynamicOutputShapeException, GuardOnDataDependentSymNode
+NEEDS_A_GRAPH_BREAK = (
+    DataDependentOutputException,
+    DynamicOutputShapeException,
+    GuardOnDataDependentSymNode,
+)
 UNINITIALISED = re.compile("empty|resize")
 
 

@@ -16,7 +16,9 @@ NOT_COMPUTED = {"sym_numel", "sym_storage_offset", "_local_scalar_dense"}
 # For each op, an operand of shape [2, 65] gives a case that falls back.
 CASES = {
     "convolution": lambda x: nn.conv1d(x.long(), x[None, :, :3].long()),
-    "grid_sampler_2d": lambda x: nn.grid_sample(x[None, None], x[None, None, :, :2], "bicubic", align_corners=True),
+    "grid_sampler_2d": lambda x: nn.grid_sample(
+        x[None, None], x[None, None, :, :2], "bicubic", align_corners=True
+    ),
     "index": lambda x: x[x > 0],
     "index_put": lambda x: x.index_put((torch.arange(2) >= 0,), -x),
     "scatter_reduce": lambda x: x.scatter_reduce(0, (x > 0).long(), x, "amax"),
@@ -29,7 +31,9 @@ def test_the_ops_that_always_fall_back_are_those_without_a_rule():
     lacking = {
         op.overloadpacket.__name__
         for op in CORE_OPS
-        if not (op in RULES or op in decompositions() or op._can_decompose() or op._schema.is_mutable)
+        if not (
+            op in RULES or op in decompositions() or op._can_decompose() or op._schema.is_mutable
+        )
     }
     assert lacking - NOT_COMPUTED == {op for op, when in documented().items() if when == "always"}
 

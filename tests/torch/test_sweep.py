@@ -32,7 +32,9 @@ ANY_OP_MAY = re.compile("fusejit has no torch|a size depends on data|sparse|it m
 
 def variants_of(name):
     left_out = [names for pattern, names in OPEN_QUESTIONS.items() if re.fullmatch(pattern, name)]
-    return [v for v in (VARIANTS if IS_FULL else QUICK_VARIANTS) if not any(v in s for s in left_out)]
+    return [
+        v for v in (VARIANTS if IS_FULL else QUICK_VARIANTS) if not any(v in s for s in left_out)
+    ]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -48,7 +50,13 @@ def test_op(name):
             fallbacks = run_together(cases, variant.symbolic, by_dynamo)
         except Exception as error:
             raise AssertionError(f"in {key}: {error!r}") from error
-        named = {op.split(".")[1] for op, why in fallbacks if "." in op and not ANY_OP_MAY.search(why)}
+        named = {
+            op.split(".")[1] for op, why in fallbacks if "." in op and not ANY_OP_MAY.search(why)
+        }
         assert named & CORE_NAMES <= documented().keys(), fallbacks
-        if any("no rule" in why for _, why in fallbacks) and key == "f32" and name.startswith(("linalg", "fft", "special")):
+        if (
+            any("no rule" in why for _, why in fallbacks)
+            and key == "f32"
+            and name.startswith(("linalg", "fft", "special"))
+        ):
             break  # the other variants would only test PyTorch

@@ -34,8 +34,8 @@ JIT_API std::ostream& operator<<(std::ostream& out, Device device);
 /// What code is compiled for.
 class JIT_API Target {
  public:
-  /// "cpu" (this machine's); "x86-64", "x86-64-v2" to "x86-64-v4" or "aarch64", which are for Linux;
-  /// "windows-x86-64" and its levels; or a CUDA architecture, for either system: "sm_90".
+  /// "cpu" (this machine's); "x86-64", "x86-64-v2" to "x86-64-v4" or "aarch64", which are for
+  /// Linux; "windows-x86-64" and its levels; or a CUDA architecture, for either system: "sm_90".
   Target(std::string name);
   Target(const char* name) : Target(std::string(name)) {}
 

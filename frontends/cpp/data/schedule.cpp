@@ -9,7 +9,10 @@
 namespace jit::detail {
 
 Schedule::Schedule(std::int64_t rows, const data::LoaderOptions& options)
-    : rows_(rows), batch_size_(options.batch_size), steps_per_call_(options.steps_per_call), shard_(options.shard) {
+    : rows_(rows),
+      batch_size_(options.batch_size),
+      steps_per_call_(options.steps_per_call),
+      shard_(options.shard) {
   if (batch_size_ < 1) fail("batch_size must be at least 1, got {}", batch_size_);
   if (const std::int64_t steps = steps_per_call_.value_or(1); steps < 1)
     fail("steps_per_call must be at least 1, got {}", steps);

@@ -67,13 +67,15 @@ std::vector<Tensor> exchange_in_buckets(std::span<const Tensor> tensors, Collect
   std::vector<Tensor> results(tensors.size());
   for (const auto& [members, bytes] : fill_buckets(values)) {
     std::vector<Sizes> shapes(members.size());
-    std::ranges::transform(members, shapes.begin(), [&](std::size_t i) { return *values[i].shape; });
+    std::ranges::transform(members, shapes.begin(),
+                           [&](std::size_t i) { return *values[i].shape; });
     const Traced received = [&] {
       // Launches keep the order of the ops. But a gradient under way follows only what comes last.
       const mlir::OpBuilder::InsertionGuard guard(trace.builder());
       if (mlir::Operation* last = maker_of(values[members.back()]); last && trace.gradients == 0)
         trace.builder().setInsertionPointAfter(last);
-      if (members.size() == 1) return trace.collective(values[members[0]], kind, root, ranks, shapes);
+      if (members.size() == 1)
+        return trace.collective(values[members[0]], kind, root, ranks, shapes);
       std::vector<Tensor> flat(members.size());
       std::ranges::transform(members, flat.begin(), [&](std::size_t i) {
         return Access::make(trace.reshape(values[i], {product(*values[i].shape)}));
@@ -83,7 +85,9 @@ std::vector<Tensor> exchange_in_buckets(std::span<const Tensor> tensors, Collect
 
     Size start = 0;
     for (const auto& [i, shape] : llvm::zip(members, shapes)) {
-      const auto part = [&] { return trace.view(received, {Size::index(0) + start}, {product(shape)}); };
+      const auto part = [&] {
+        return trace.view(received, {Size::index(0) + start}, {product(shape)});
+      };
       results[i] = Access::make(members.size() == 1 ? received : trace.reshape(part(), shape));
       start = start + product(shape);
     }

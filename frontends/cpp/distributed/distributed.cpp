@@ -1,6 +1,6 @@
-#include <jit/distributed.h>
-
 #include <limits>
+
+#include <jit/distributed.h>
 
 #include "frontends/cpp/distributed/buckets.h"
 #include "frontends/cpp/promotion.h"
@@ -31,11 +31,12 @@ Tensors extremes(const Tensors& tensors, bool is_max, int ranks) {
     sent[i] = where(is_nan, 0, tensors[i]);
     sent.push_back(is_nan.astype(tensors[i].dtype()) * (is_max ? 1 : -1));
   }
-  Tensors results =
-      exchange_in_buckets(sent, is_max ? CollectiveKind::maximum : CollectiveKind::minimum, 0, ranks);
+  Tensors results = exchange_in_buckets(
+      sent, is_max ? CollectiveKind::maximum : CollectiveKind::minimum, 0, ranks);
   for (std::size_t i = 0, flags = tensors.size(); i < tensors.size(); ++i) {
     if (is_float(tensors[i].dtype()))
-      results[i] = where(results[flags++] != 0, std::numeric_limits<double>::quiet_NaN(), results[i]);
+      results[i] =
+          where(results[flags++] != 0, std::numeric_limits<double>::quiet_NaN(), results[i]);
   }
   results.resize(tensors.size());
   return results;
@@ -106,7 +107,8 @@ int distributed::size(SourceLine where) {
 }
 
 void distributed::init(SourceLine where) {
-  // A launcher that shows each rank just one GPU has chosen already, and so has a user who named one.
+  // A launcher that shows each rank just one GPU has chosen already, and so has a user who named
+  // one.
   if (size(where) == 1 || default_device() != Device::cuda(0)) return;
   const auto gpus = static_cast<int>(runtime::cuda::survey().gpus.size());
   configure({.device = Device::cuda(runtime::ranks::local_rank() % gpus)}, where);

@@ -43,7 +43,9 @@ def _outline(outputs: Iterable[Port]) -> Any:
 def _fill(outline: Any, results: tuple[Tensor, ...]) -> Any:
     if isinstance(outline, dict):
         return {key: _fill(child, results) for key, child in outline.items()}
-    return results[outline] if isinstance(outline, int) else tuple(_fill(x, results) for x in outline)
+    return (
+        results[outline] if isinstance(outline, int) else tuple(_fill(x, results) for x in outline)
+    )
 
 
 class LoadedProgram(_core.LoadedProgram):

@@ -33,9 +33,13 @@ struct Part {
 
 // The probes come before the tests, since a short loan of a GPU has no other way to answer them.
 constexpr Part kParts[] = {
-    {"device", describe_device, 0.07}, {"probes", run_probes, 0.22},
-    {"tests", run_tests, 0.56}, {"ranks", run_ranks, 0.62},       {"benchmarks", run_benchmarks, 0.72},
-    {"torch", run_torch_checks, 0.85}, {"peers", run_peers, 1},
+    {"device", describe_device, 0.07},
+    {"probes", run_probes, 0.22},
+    {"tests", run_tests, 0.56},
+    {"ranks", run_ranks, 0.62},
+    {"benchmarks", run_benchmarks, 0.72},
+    {"torch", run_torch_checks, 0.85},
+    {"peers", run_peers, 1},
 };
 
 struct Request {

@@ -10,8 +10,13 @@
 namespace fusejit::sim::nccl {
 namespace {
 
-enum Result : int { kSuccess = 0, kCudaError = 1, kInvalidArgument = 4, kInvalidUsage = 5 };  // NOLINT
-enum Operator : int { kSum = 0, kMax = 2, kMin = 3, kNone = -1 };                             // NOLINT
+enum Result : int {
+  kSuccess = 0,
+  kCudaError = 1,
+  kInvalidArgument = 4,
+  kInvalidUsage = 5
+};                                                                 // NOLINT
+enum Operator : int { kSum = 0, kMax = 2, kMin = 3, kNone = -1 };  // NOLINT
 
 struct Communicator {
   CUcontext context;
@@ -20,11 +25,13 @@ struct Communicator {
 };
 
 Registry<void*, Communicator>& communicators() {
-  static auto* const live = new Registry<void*, Communicator>("communicator", CUDA_ERROR_INVALID_VALUE);
+  static auto* const live =
+      new Registry<void*, Communicator>("communicator", CUDA_ERROR_INVALID_VALUE);
   return *live;
 }
 
-int nccl_call(Needs needs, const std::function<void()>& body, const char* name = __builtin_FUNCTION()) {
+int nccl_call(Needs needs, const std::function<void()>& body,
+              const char* name = __builtin_FUNCTION()) {
   switch (call(needs, body, name)) {
     case CUDA_SUCCESS: return kSuccess;
     case CUDA_ERROR_INVALID_VALUE: return kInvalidArgument;
@@ -105,7 +112,8 @@ void receive(const Collective& each, const Communicator& comm, int64_t number) {
              message.substr(0, message.find('\n')));
     }
     const std::string_view part = std::string_view(message).substr(header.size());
-    if (rank == comm.mailbox->rank && each.from != each.to && part != read_operand(each, comm.context))
+    if (rank == comm.mailbox->rank && each.from != each.to &&
+        part != read_operand(each, comm.context))
       report_fault(fmt::format("the operand of {} was written while it was under way", each.name));
     if (each.op == kNone ? rank == each.root : rank == 0) {
       total = part;
@@ -130,7 +138,8 @@ void start(const Collective& each, void* handle, CUstream stream_handle) {
           "only ncclSum, ncclMax and ncclMin are simulated");
   memory_at(each.from, each.bytes(), comm.context);
   memory_at(each.to, each.bytes(), comm.context);
-  const auto [low, high] = std::minmax({reinterpret_cast<uint64_t>(each.from), reinterpret_cast<uint64_t>(each.to)});
+  const auto [low, high] =
+      std::minmax({reinterpret_cast<uint64_t>(each.from), reinterpret_cast<uint64_t>(each.to)});
   require(low == high || low + each.bytes() <= high, "the buffers must be the same or lie apart");
 
   const int64_t number = comm.calls++;
@@ -170,7 +179,8 @@ int ncclCommInitRank(void** handle, int ranks, UniqueId id, int rank) {
   return nccl_call(Needs::kHealth, [&] {
     require(rank >= 0 && rank < ranks, "the rank must be one of the communicator's");
     id.bytes.back() = '\0';
-    const Communicator comm{current_context(), std::make_shared<Mailbox>(id.bytes.data(), rank, ranks)};
+    const Communicator comm{current_context(),
+                            std::make_shared<Mailbox>(id.bytes.data(), rank, ranks)};
     comm.mailbox->send(0, std::to_string(find_context(comm.context).device));
     std::set<std::string> devices;
     for (int other = 0; other < ranks; ++other) devices.insert(comm.mailbox->receive(0, other));
@@ -204,8 +214,9 @@ int ncclReduce(const void* from, void* to, size_t count, int type, int op, int r
 
 int ncclBroadcast(const void* from, void* to, size_t count, int type, int root, void* comm,
                   CUstream stream) {
-  return nccl_call(Needs::kHealth,
-                   [&] { start({"ncclBroadcast", from, to, count, type, kNone, root}, comm, stream); });
+  return nccl_call(Needs::kHealth, [&] {
+    start({"ncclBroadcast", from, to, count, type, kNone, root}, comm, stream);
+  });
 }
 
 }  // extern "C"

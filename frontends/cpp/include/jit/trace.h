@@ -79,10 +79,11 @@ class Function<Result(Parameters...)> : public detail::FunctionBase {
       auto result = std::make_shared<Result>(std::apply(body_, std::move(stand_ins)));
       detail::TracedResult traced{result, {}, {}};
       const detail::Path call;
-      detail::walk(*result, {&call}, traced.structure, [&](Tensor& tensor, const detail::Path& path) {
-        traced.tensors.push_back(std::move(tensor));
-        traced.names.push_back(detail::output_name(path));
-      });
+      detail::walk(*result, {&call}, traced.structure,
+                   [&](Tensor& tensor, const detail::Path& path) {
+                     traced.tensors.push_back(std::move(tensor));
+                     traced.names.push_back(detail::output_name(path));
+                   });
       return traced;
     }
 
