@@ -19,6 +19,7 @@ find_package(Threads REQUIRED)
 
 if(FUSEJIT_RUNTIME_ONLY)
   add_library(fmt::fmt ALIAS fusejit_runtime_headers)
+  add_library(cereal::cereal ALIAS fusejit_runtime_headers)
   add_subdirectory(base EXCLUDE_FROM_ALL)  # for their lists of sources
   add_subdirectory(runtime EXCLUDE_FROM_ALL)
   add_subdirectory(frontends/c)

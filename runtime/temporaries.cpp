@@ -87,7 +87,7 @@ void lay_out_temporaries(const Plan& plan, std::span<const std::int64_t> symbols
   // Each takes the first gap that is free.
   binding.temporary_offsets.resize(plan.buffers.size() - first);
   std::map<std::size_t, std::pair<std::size_t, int>> live;  // start -> end and last launch
-  for (const auto [birth, buffer] : by_birth) {
+  for (const auto& [birth, buffer] : by_birth) {
     std::size_t bytes = bytes_of(plan.buffers[buffer], symbols);
     if (bytes == 0) continue;
     bytes = (bytes + kTemporaryAlignment - 1) / kTemporaryAlignment * kTemporaryAlignment;

@@ -35,6 +35,12 @@ if(WIN32)
   set_target_properties(fusejit_runtime PROPERTIES PREFIX "")
   target_sources(fusejit_runtime PRIVATE fusejit_runtime.def)
   target_link_options(fusejit_runtime PRIVATE -static)
+  target_link_libraries(fusejit_runtime PRIVATE synchronization)
+  # MinGW's linker drops no unused code, so all but the drivers of kernels is built for size.
+  target_compile_options(fusejit_runtime_parts PUBLIC
+    "$<$<CXX_COMPILER_ID:GNU>:-Os;-fno-ipa-sra;-fno-ipa-cp;-fno-partial-inlining>")
+  list(FILTER lower_sources INCLUDE REGEX "/runtime/cpu/")
+  set_source_files_properties(${lower_sources} PROPERTIES COMPILE_OPTIONS -O2)
   install(FILES fusejit_runtime.def DESTINATION ${CMAKE_INSTALL_LIBDIR})
 else()
   target_link_options(fusejit_runtime PRIVATE

@@ -50,8 +50,10 @@ fusejit_status fusejit_load(const char* path, const char* device, fusejit_progra
         device != nullptr ? std::optional<std::string>(device) : os::environment("FUSEJIT_DEVICE");
     std::optional<Device> chosen;
     if (name) chosen = Device::parse(*name);
+    // On Windows, plain characters would not be taken for UTF-8.
+    const std::filesystem::path file = reinterpret_cast<const char8_t*>(path);
     runtime::exported::Contents contents;
-    with_status(FUSEJIT_CANNOT_READ, [&] { contents = runtime::exported::read(path); });
+    with_status(FUSEJIT_CANNOT_READ, [&] { contents = runtime::exported::read(file); });
     with_status(FUSEJIT_UNSUPPORTED_MACHINE, [&] {
       if (!chosen) chosen = any_device(contents.plans);
       runtime::backend_for(*chosen);

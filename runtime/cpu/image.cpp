@@ -1,5 +1,6 @@
 #include "runtime/cpu/image.h"
 
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <map>
@@ -72,6 +73,12 @@ void* find_import(const std::string& name) {
   const auto found = imports->find(name);
   if (found == imports->end())
     bug("generated code calls {}, which the runtime does not provide", name);
+  if constexpr (os::kIsWindows) {
+    // MinGW's own are off by far more than the numeric rules allow.
+    constexpr std::array kFromSystem{"acosh", "acoshf", "cos", "cosf", "pow", "sin", "sinf"};
+    static const os::Library system = os::Library::open("ucrtbase.dll");
+    if (std::ranges::count(kFromSystem, name) > 0) return system.find<void*>(name.c_str());
+  }
   return found->second;
 }
 

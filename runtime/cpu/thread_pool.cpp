@@ -10,6 +10,7 @@
 #include "runtime/cpu/team.h"
 #include "runtime/os/mutex.h"
 #include "runtime/os/threads.h"
+#include "runtime/os/wait.h"
 #include "runtime/settings.h"
 
 namespace jit::runtime::cpu {
@@ -56,7 +57,7 @@ class ThreadPool {
     work(0);
     joined_.fetch_and(~kOpen);
     while (!spin_until([&] { return joined_ == 0; })) {
-      if (const unsigned seen = joined_; seen != 0) joined_.wait(seen);
+      if (const unsigned seen = joined_; seen != 0) os::wait_while(joined_, seen);
     }
     busy_.store(false, std::memory_order_release);
     return true;
@@ -65,11 +66,11 @@ class ThreadPool {
   void serve(int id) {
     std::atomic<int>& bell = shares_[id].bell;
     for (int answered = 0; !is_dismissed_;) {
-      if (!spin_until([&] { return bell != answered; })) bell.wait(answered);
+      if (!spin_until([&] { return bell != answered; })) os::wait_while(bell, answered);
       answered = bell;
       if (!join()) continue;
       if (id < threads_) work(id);
-      if (joined_.fetch_sub(1) == 1) joined_.notify_one();
+      if (joined_.fetch_sub(1) == 1) os::wake_one(&joined_);
     }
   }
 
@@ -101,7 +102,7 @@ class ThreadPool {
   void wake(int threads) {
     for (int i = 1; i < threads; ++i) {
       shares_[i].bell.fetch_add(1);
-      shares_[i].bell.notify_one();
+      os::wake_one(&shares_[i].bell);
     }
   }
 

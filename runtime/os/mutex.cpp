@@ -5,6 +5,8 @@
 #include <atomic>
 #include <thread>
 
+#include "runtime/os/wait.h"
+
 namespace jit::os {
 namespace {
 
@@ -68,12 +70,12 @@ void Mutex::unlock() {
 
 void Turn::lock() {
   const int now = fork_generation();
-  while (taken_in_.exchange(now) == now) taken_in_.wait(now);
+  while (taken_in_.exchange(now) == now) wait_while(taken_in_, now);
 }
 
 void Turn::unlock() {
   taken_in_ = kFree;
-  taken_in_.notify_one();
+  wake_one(&taken_in_);
 }
 
 int fork_generation() { return generation.load(std::memory_order_relaxed); }

@@ -10,11 +10,14 @@
 #include "base/errors.h"
 #include "runtime/os/os.h"
 #include "runtime/os/threads.h"
+#include "runtime/os/wait.h"
 
 namespace jit::os {
 namespace {
 
 namespace fs = std::filesystem;
+
+fs::path from_utf8(const std::string& text) { return std::u8string(text.begin(), text.end()); }
 
 std::string last_error() {
   const DWORD code = GetLastError();
@@ -68,7 +71,7 @@ std::optional<std::string> environment(const char* name) {
   return value.empty() ? std::nullopt : std::optional(fs::path(value).string());
 }
 
-std::optional<fs::path> cache_home() { return environment("LOCALAPPDATA"); }
+std::optional<fs::path> cache_home() { return std::nullopt; }  // nothing is compiled here
 
 class File {
  public:
@@ -115,17 +118,17 @@ void InputFile::read(std::uint64_t offset, void* out, std::size_t bytes) const {
 }
 
 Library Library::open(const std::string& name) {
-  const HMODULE module = load_dll(name);
+  const HMODULE module = load_dll(from_utf8(name));
   if (module == nullptr) fail("{}: {}", name, last_error());
   return Library(module);
 }
 
 Library Library::open_from_toolkit(const std::string& name, const char* variable) {
-  if (const auto path = environment(variable)) return open(fs::absolute(*path).string());
+  if (const auto path = environment(variable)) return open(fs::absolute(from_utf8(*path)).string());
   if (const HMODULE module = load_dll(name)) return Library(module);
   if (const auto home = environment("CUDA_PATH")) {
     for (const char* folder : {"bin/x64", "bin"}) {
-      if (const HMODULE module = load_dll(fs::path(*home) / folder / name)) return Library(module);
+      if (const HMODULE module = load_dll(from_utf8(*home) / folder / name)) return Library(module);
     }
   }
   return open(name);  // fails again, now with the reason
@@ -138,6 +141,12 @@ void* Library::address_of(const char* name) const {
 // By the time that a DLL hears of the exit, the other threads have been killed and the driver may
 // be gone. The system takes everything back.
 void at_exit(void (* /*cleanup*/)(int status)) {}
+
+void sleep_on_word(const void* word, const void* seen) {
+  WaitOnAddress(const_cast<void*>(word), const_cast<void*>(seen), 4, INFINITE);
+}
+
+void wake_one(const void* word) { WakeByAddressSingle(const_cast<void*>(word)); }
 
 std::thread start_thread(std::function<void()> body) {
   // Workers never end, so FreeLibrary must not take their code away.

@@ -4,5 +4,5 @@ foreach(platform windows aarch64 x86_levels)
   fusejit_test_on_cpu(platforms.${platform} ""
     ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/site PYTHONDONTWRITEBYTECODE=1
     FUSEJIT_BUILD=${PROJECT_BINARY_DIR} FUSEJIT_HAS_CUDA=${FUSEJIT_HAS_CUDA}
-    ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_${platform}.py)
+    ${Python_EXECUTABLE} -m pytest -q --tb=short ${CMAKE_CURRENT_SOURCE_DIR}/test_${platform}.py)
 endforeach()

@@ -1,6 +1,7 @@
 """Builds the runtime for other platforms, and runs exported programs on their emulators."""
 
 import os
+import re
 import struct
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -82,7 +83,7 @@ class Machine:
             env={**os.environ, **self.environment},
             capture_output=True,
             encoding="utf-8",
-            timeout=300,
+            timeout=90,
         )
 
     def run(
@@ -104,7 +105,8 @@ class Machine:
         done = self.start(self.runner, file.parent)
         if done.returncode != 0:
             raise RefusalError(done.returncode, done.stdout + done.stderr)
-        assert done.stderr == ""
+        # Wine may complain of a worker that was in a system call when the process ended.
+        assert re.sub(r"wine client error.*\n?", "", done.stderr) == ""
         parts = list(_parts((file.parent / "reply").read_bytes()))
         shapes = [tuple(np.frombuffer(part, np.int64).tolist()) for part in parts[::2]]
         return Reply(done.stdout, shapes, parts[1::2])

@@ -87,7 +87,7 @@ def test_the_dll_needs_only_the_system_and_exports_only_the_api(prefix):
     names = set(re.findall(r"^  Name: (\S+)", tables, re.MULTILINE))
     listed = (prefix / "lib" / "fusejit_runtime.def").read_text().split()[3:]
     assert "fusejit_run" in listed
-    assert names == {"KERNEL32.dll", "msvcrt.dll", *listed}
+    assert names == {"KERNEL32.dll", "msvcrt.dll", "api-ms-win-core-synch-l1-2-0.dll", *listed}
     assert dll.stat().st_size <= 2_000_000
 
 
