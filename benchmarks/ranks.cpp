@@ -39,8 +39,7 @@ std::function<void()> trainer(const Model& model, bool is_joint) {
   Layers layers;
   layers.reserve(model.layers.size());
   for (const auto& [weight, outputs, deviation] : model.layers) {
-    layers.push_back(
-        {random::normal(random::key(outputs), weight) * deviation, zeros({outputs})});
+    layers.push_back({random::normal(random::key(outputs), weight) * deviation, zeros({outputs})});
   }
   const Tensor key = random::key(is_joint ? distributed::rank() : 0);
   const Tensor x = random::normal(key, model.input);

@@ -57,9 +57,12 @@ TEST_F(Job, ExtremesKeepNanAndTellAnyAndAll) {
 
 TEST_F(Job, BroadcastGivesTheRootsTree) {
   const auto of = [](int rank) {
-    return Tensors{matrix_transpose(counting({2, 3})) + rank, arange(5) % 2 == rank % 2,
-                   full({}, rank, bfloat16),    zeros({0, 2}),
-                   arange(40000) * rank,        asarray(rank)};
+    return Tensors{matrix_transpose(counting({2, 3})) + rank,
+                   arange(5) % 2 == rank % 2,
+                   full({}, rank, bfloat16),
+                   zeros({0, 2}),
+                   arange(40000) * rank,
+                   asarray(rank)};
   };
   const int root = ranks_ - 1;
   const auto traced = trace([&](const Tensors& tree) { return broadcast(tree, root); });

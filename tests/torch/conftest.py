@@ -12,6 +12,7 @@ import fusejit as fj
 from fusejit.torch import _hosts
 
 IS_ON_CUDA = os.environ.get("FUSEJIT_DEVICE", "cpu").startswith("cuda")
+os.environ["NUMBA_DISABLE_CUDA"] = "1"  # PyTorch's table of ops would have it probe the driver
 
 
 def keep_pytorch_off_the_simulator(folder):

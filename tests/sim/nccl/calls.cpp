@@ -15,7 +15,7 @@ enum Result : int {
   kCudaError = 1,
   kInvalidArgument = 4,
   kInvalidUsage = 5
-};                                                                 // NOLINT
+};  // NOLINT
 enum Operator : int { kSum = 0, kMax = 2, kMin = 3, kNone = -1 };  // NOLINT
 
 struct Communicator {
