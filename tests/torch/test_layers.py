@@ -4,7 +4,14 @@ from functools import partial
 
 import pytest
 import torch
-from layer_checks import assert_matches, assert_matches_at_any_size, normal, sample, strictly
+from layer_checks import (
+    RUNS_ALL,
+    assert_matches,
+    assert_matches_at_any_size,
+    normal,
+    sample,
+    strictly,
+)
 from torch.nn import functional
 
 import fusejit as fj
@@ -42,6 +49,19 @@ def with_ties(spec):
 
 def tokens(batch, length):
     return torch.randint(7, (batch, length)), normal(7, 5)
+
+
+def bags(batch, length):
+    """The second bag is empty."""
+    offsets = torch.tensor([0, 3, *range(3, 3 + batch), length])
+    return torch.randint(7, (length,)), normal(7, 5), offsets, normal(length)
+
+
+def bag(ids, table, offsets, weights, mode, **options):
+    weights = weights if mode == "sum" else None
+    return functional.embedding_bag(
+        ids, table, offsets, mode=mode, per_sample_weights=weights, **options
+    )
 
 
 def batch_norm(x, weight, bias, training):
@@ -88,6 +108,13 @@ CASES = {
     "binary entropy": case("binary_cross_entropy_with_logits", shapes("n l", "n l")),
     "embedding": case("embedding", tokens, padding_idx=3),
     "embedding by frequency": case("embedding", tokens, scale_grad_by_freq=True),
+    "bags in rows": case("embedding_bag", tokens, mode="sum"),
+    "mean of bags": (partial(bag, mode="mean", padding_idx=3), bags),
+    "mean of closed bags": (partial(bag, mode="mean", include_last_offset=True), bags),
+    "weighted bags": (partial(bag, mode="sum", padding_idx=-2, include_last_offset=True), bags),
+    "weight norm": (lambda v, g: torch._weight_norm(v, g, 0), shapes("n 3 l", "n 1 1")),
+    "weight norm of columns": (lambda v, g: torch._weight_norm(v, g, 1), shapes("n l", "1 l")),
+    "histogram": (lambda x: x.detach().mul(4).round().histc(7, -3, 3), with_ties("n l")),
     "layer norm": (lambda x, w, b: functional.layer_norm(x, [6], w, b), shapes("n l 6", "6", "6")),
     "bare layer norm": (lambda x: functional.layer_norm(x, x.shape[1:]), shapes("n l 6")),
     "layer norm of a row": (lambda x, w: functional.layer_norm(x, x.shape, w), shapes("l", "l")),
@@ -159,6 +186,52 @@ def test_an_index_out_of_range_is_an_error(index):
     for fn in functional.embedding, lambda labels, x: entropy(x[:2], labels):
         with pytest.raises((fj.Error, IndexError), match="out of range"):
             strictly(fn)(indices, table)
+
+
+@pytest.mark.parametrize(
+    ("index", "offsets"), [(7, [0, 1]), (-1, [0, 1]), (0, [1, 1]), (0, [0, 3])]
+)
+def test_a_bag_out_of_range_is_an_error(index, offsets):
+    arguments = torch.tensor([0, index]), torch.randn(7, 7), torch.tensor(offsets)
+    with pytest.raises((fj.Error, IndexError), match="out of range"):
+        strictly(lambda *each: functional.embedding_bag(*each))(*arguments)
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_an_lstm_that_dynamo_may_trace(training):
+    layer, x = torch.nn.LSTM(4, 4), torch.randn(2, 3, 4)
+    with torch._dynamo.config.patch(allow_rnn=True), torch.set_grad_enabled(training):
+        compiled = strictly(layer) if training else torch.compile(layer, backend=fj.torch.backend)
+        assert_matches(lambda *_: compiled(x), lambda *_: layer(x), *layer.parameters())
+
+
+ENCODERS = {"plain": {}, "norm first": {"norm_first": True, "activation": "gelu"}}
+
+
+@pytest.mark.parametrize("name", sample(ENCODERS, every=2))
+def test_an_encoder_layer_on_its_fast_path(name):
+    layer = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True, **ENCODERS[name]).eval()
+    for each in layer.parameters():
+        torch.nn.init.normal_(each, std=0.5)
+
+    def encode(x, padding, future):
+        return layer(x), layer(x, None, padding), layer(x, future), layer(x, future, padding)
+
+    compiled = strictly(encode, dynamic=None)
+    for batch, length in [(2, 5), (3, 7)][: 2 if RUNS_ALL else 1]:
+        x = torch.randn(length, batch, 8).transpose(0, 1)
+        padding = torch.arange(length) >= length - torch.arange(batch)[:, None]
+        future = torch.ones(length, length, dtype=torch.bool).triu(1)
+        with torch.inference_mode():
+            got, wanted = (each(x, padding, future) for each in (compiled, encode))
+        torch.testing.assert_close(got, wanted, check_stride=True)
+
+
+def test_an_encoder_layer_keeps_a_half_type_under_autocast():
+    layer = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()
+    x = torch.randn(2, 5, 8, dtype=torch.bfloat16)
+    with torch.no_grad(), torch.autocast("cpu"):
+        torch.testing.assert_close(strictly(layer)(x), layer(x), rtol=2**-5, atol=2**-5)
 
 
 def test_resizing_can_fall_back(monkeypatch):

@@ -69,6 +69,7 @@ def from_transformers(name, **sizes):
 
 
 TEXT = {"vocab_size": 50, "hidden_size": WIDTH, "num_hidden_layers": 2, "num_attention_heads": 4}
+ONE_LAYER = {**TEXT, "intermediate_size": 64, "num_hidden_layers": 1}
 VISION = {**TEXT, "intermediate_size": 64, "image_size": 48, "patch_size": 8}
 STAGES = {"hidden_sizes": [8, 16], "depths": [1, 1]}
 OTHERS = {
@@ -76,6 +77,14 @@ OTHERS = {
     "LlamaForCausalLM": ({**TEXT, "intermediate_size": 64, "num_key_value_heads": 2}, tokens),
     "T5ForConditionalGeneration": ({**TEXT, "d_ff": 64, "decoder_start_token_id": 0}, tokens),
     "RobertaForMaskedLM": ({**TEXT, "intermediate_size": 64}, tokens),
+    "DebertaV2ForMaskedLM": (
+        {**ONE_LAYER, "relative_attention": True, "position_buckets": 8, "pos_att_type": "p2c|c2p"},
+        tokens,
+    ),
+    "Gemma2ForCausalLM": (
+        {**ONE_LAYER, "num_key_value_heads": 2, "head_dim": 8, "sliding_window": 5},
+        tokens,
+    ),
     "ViTModel": (VISION, fixed_images),
     "CLIPVisionModel": (VISION, fixed_images),
     "SwinModel": (

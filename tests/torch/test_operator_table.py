@@ -15,6 +15,9 @@ NOT_COMPUTED = {"sym_numel", "sym_storage_offset", "_local_scalar_dense"}
 
 # For each op, an operand of shape [2, 65] gives a case that falls back.
 CASES = {
+    "_embedding_bag": lambda x: torch.ops.aten._embedding_bag(
+        x, (x[0] > 0).long(), torch.arange(2), mode=2
+    )[0],
     "convolution": lambda x: nn.conv1d(x.long(), x[None, :, :3].long()),
     "grid_sampler_2d": lambda x: nn.grid_sample(
         x[None, None], x[None, None, :, :2], "bicubic", align_corners=True

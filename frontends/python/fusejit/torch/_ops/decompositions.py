@@ -7,6 +7,7 @@ from typing import Any
 from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
 
 from .registry import RULES, aten
+from .transformer import encoder_layer
 
 # Beyond those that lead to the core ops.
 _ADDED = "dist ldexp narrow_copy permute_copy tril_indices triu_indices unbind_copy"
@@ -18,6 +19,7 @@ _LEFT_OUT = "multi_margin_loss multilabel_margin_loss_forward mvlgamma special_l
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
     table = _core_aten_decompositions_post_autograd()
+    table[aten._transformer_encoder_layer_fwd.default] = encoder_layer
     table |= get_decompositions([getattr(aten, name) for name in _ADDED.split()])
     left_out = {getattr(aten, name) for name in _LEFT_OUT.split()}
     return {

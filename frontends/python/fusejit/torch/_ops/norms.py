@@ -5,7 +5,7 @@ from typing import Any
 
 import fusejit as fj
 
-from .layers import wide
+from .layers import along, wide
 from .registry import aten, rule
 
 Optional = fj.Tensor | None
@@ -143,3 +143,15 @@ def group_norm_backward(
     of_x = g * groups.spread(gain) - centred * groups.spread(slope) - groups.spread(level)
     gradients = of_x, *(fj.sum(each, 0).reshape((channels,)) for each in (of_weight, of_bias))
     return [each if is_wanted else None for each, is_wanted in zip(gradients, wanted, strict=True)]
+
+
+@rule(aten._weight_norm_interface_backward.default)
+def weight_norm_backward(
+    g: fj.Tensor, direction: fj.Tensor, length: fj.Tensor, norm: fj.Tensor, dim: int
+) -> tuple[fj.Tensor, fj.Tensor]:
+    others = tuple(axis for axis in range(g.ndim) if axis != dim % g.ndim)
+    norm = along(wide(norm).reshape((norm.size,)), dim, g.ndim)
+    unit = wide(direction) / norm
+    parallel = fj.sum(wide(g) * unit, others, keepdims=True)
+    scale = wide(length).reshape(norm.shape) / norm
+    return scale * (wide(g) - unit * parallel), parallel.reshape(length.shape)

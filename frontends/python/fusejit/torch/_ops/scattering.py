@@ -5,7 +5,7 @@ from typing import Any
 
 import fusejit as fj
 
-from .common import FLOATS, axis_of, convert, is_constant, padded, part, with_an_axis
+from .common import FLOATS, HALVES, axis_of, convert, is_constant, padded, part, with_an_axis
 from .indexing import unwrapped
 from .registry import Unsupported, aten, rule
 
@@ -72,3 +72,18 @@ def _scatter_reduce(
         return total
     counts = fj.maximum(counts, 1)
     return total / counts if x.dtype in FLOATS else total // counts
+
+
+@rule(aten.histc.default)
+def _histogram(x: fj.Tensor, bins: Any, low: Any, high: Any) -> fj.Tensor:
+    """How mixtures of experts count the tokens of each."""
+    is_given = all(isinstance(each, int | float) for each in (bins, low, high))
+    if not (is_given and 0 < high - low < fj.inf) or x.dtype in HALVES:
+        raise Unsupported("its range is not fixed, or it is of a half type")
+    x = fj.reshape(x if x.dtype in FLOATS else x.astype(fj.int64), (x.size,))
+    low, high = convert(low, x.dtype), convert(high, x.dtype)
+    is_inside = (x >= low) & (x <= high)
+    scaled = (fj.where(is_inside, x, low) - low) * bins
+    places = scaled / (high - low) if x.dtype in FLOATS else scaled // (high - low)
+    places = fj.clip(places.astype(fj.int64), 0, bins - 1)
+    return fj.scatter_add(fj.zeros((bins,), fj.int64), places, is_inside.astype(fj.int64), 0)
