@@ -1,4 +1,4 @@
-"""runtime_start.py BUILD: the small runtime's size, and the time from its start to a first result."""
+"""runtime_start.py BUILD: the small runtime's size, and its time to a first result."""
 
 import os
 import statistics
@@ -33,7 +33,7 @@ def main(build: Path) -> None:
             f"libfusejit_runtime.so, stripped: {stripped.stat().st_size / 1e6:.2f} MB (at most 2)"
         )
         print(
-            f"mnist_mlp ({program.stat().st_size / 1e3:.0f} kB), from process start to its exit after "
+            f"mnist_mlp ({program.stat().st_size / 1e3:.0f} kB), from start to exit with "
             f"one step: {statistics.median(times):.1f} ms, {low:.1f} to {high:.1f} (under 20)"
         )
 

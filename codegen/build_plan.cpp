@@ -83,8 +83,9 @@ class PlanBuilder {
     launch.bytes = bytes * 2;
     launch.bytes_written = bytes;
     launch.ops = {ir::op_number(op.getLoc()).value_or(-1)};
-    launch.collective = {op.kind(), static_cast<int>(op.getRoot()), static_cast<int>(op.getRanks()),
-                         op.shapes()};
+    launch.collective = {
+        op.kind(), static_cast<int>(op.getRoot()),    static_cast<int>(op.getRanks()), op.shapes(),
+        0,         op.getPurpose().value_or("").str()};
     under_way_.emplace_back(op, next_launch());
     plan_.launches.push_back(std::move(launch));
   }

@@ -17,6 +17,10 @@ void check_has_type(std::string_view what, std::size_t position, mlir::Value val
 
 }  // namespace
 
+bool has_collective(mlir::Operation* op) {
+  return op->walk([](CollectiveOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted();
+}
+
 llvm::DenseSet<mlir::Value> sources_in(LoopOp loop, llvm::function_ref<bool(unsigned)> is_chosen,
                                        llvm::function_ref<bool(mlir::Value)> counts) {
   llvm::SmallVector<mlir::Value> work;

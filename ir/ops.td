@@ -10,7 +10,7 @@ class JitOp<string mnemonic, list<Trait> traits = []> : Op<JitDialect, mnemonic,
 }
 
 // An op with one result, whose text form is `OPERANDS NAME VALUE ... : TYPES -> TYPE`.
-class PlainOp<string mnemonic> : JitOp<mnemonic, [Pure]> {
+class PlainOp<string mnemonic, list<Trait> traits = [Pure]> : JitOp<mnemonic, traits> {
   let results = (outs JitTensor:$result);
   let extraClassDefinition = [{
     void $cppClass::print(::mlir::OpAsmPrinter& printer) { print_plain(printer, *this); }
@@ -168,15 +168,16 @@ def CompositeOp : PlainOp<"composite"> {
                        Variadic<JitTensor>:$inputs);
 }
 
-def CollectiveOp : PlainOp<"collective"> {
+def CollectiveOp : PlainOp<"collective", []> {
   let summary = "Combines `source` with its like on each of a job's other `ranks`";
   let description = [{
     The kinds are in base/collective_kind.h. `parts` lists the tensors that lie end to end in
-    `source`, each as its number of axes and then its sizes; the ranks check that they have the same.
-    Collectives start in the order in which they stand, and are never inside a kernel.
+    `source`, each as its number of axes and then its sizes; the ranks check that they have the same,
+    and the same `purpose`. Collectives start in the order in which they stand. None is merged with
+    another or dropped, since the other ranks may need it.
   }];
   let arguments = (ins JitTensor:$source, StrAttr:$kind, I32Attr:$root, I32Attr:$ranks,
-                       JitSizes:$parts);
+                       JitSizes:$parts, OptionalAttr<StrAttr>:$purpose);
   let extraClassDeclaration = [{
     ::jit::CollectiveKind kind() { return ::jit::collective_named(getKind()).value(); }
     /// Fails unless `parts` is such a list.

@@ -1,3 +1,4 @@
+#include "ir/loop.h"
 #include "passes/passes.h"
 
 namespace jit::passes {
@@ -38,7 +39,7 @@ void eliminate_common_subexpressions(mlir::Block& body, const Options& /*options
     if (map && info(map.getKind()).commutes() && rank(op.getOperand(1)) < rank(op.getOperand(0))) {
       op.setOperands({op.getOperand(1), op.getOperand(0)});
     }
-    if (const auto [first, is_new] = seen.insert(&op); !is_new) {
+    if (const auto [first, is_new] = seen.insert(&op); !is_new && !ir::has_collective(&op)) {
       op.replaceAllUsesWith(*first);
       op.erase();
       continue;

@@ -51,6 +51,7 @@ void prune(ir::LoopOp loop) {
 
 void remove_dead_code(mlir::Block& body, const Options& /*options*/) {
   for (mlir::Operation& op : llvm::make_early_inc_range(llvm::reverse(body))) {
+    if (llvm::isa<ir::LoopOp>(op) && ir::has_collective(&op)) continue;
     if (mlir::isOpTriviallyDead(&op)) {
       op.erase();
     } else if (auto loop = llvm::dyn_cast<ir::LoopOp>(op)) {

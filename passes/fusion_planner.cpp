@@ -6,6 +6,7 @@
 
 #include "ir/band.h"
 #include "ir/index_map.h"
+#include "ir/loop.h"
 #include "passes/band_precedence.h"
 #include "passes/fixed_values.h"
 #include "passes/fusion_rules.h"
@@ -74,7 +75,7 @@ class Planner {
   void place_whole(mlir::Operation& op) {
     const int own = add_draft({.nest = {}, .whole = &op});
     // Ranks whose batches differ may fuse differently, and must still start them in one order.
-    if (op.walk([](ir::CollectiveOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted()) {
+    if (ir::has_collective(&op)) {
       if (next_collective_ >= 0) precedence_.require(own, next_collective_);
       next_collective_ = own;
     }

@@ -23,7 +23,8 @@ void eliminate_common_subexpressions(mlir::Block& body, const Options& options);
 /// result keeps its bits, NaN, infinities and the sign of zero included.
 void simplify(mlir::Block& body, const Options& options);
 
-/// Removes what no output depends on, a loop's idle carries and results included. Guards stay.
+/// Removes what no output depends on, a loop's idle carries and results included. Guards and
+/// collectives stay.
 void remove_dead_code(mlir::Block& body, const Options& options);
 
 /// Gives convolutions, and the ops between them, their channels last where that pays.

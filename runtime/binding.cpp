@@ -153,6 +153,7 @@ void bind_collectives(const Plan& plan, std::span<const std::int64_t> symbols, B
     text += name_of(*collective);
     for (const char* joint = " of "; const Sizes& part : collective->parts)
       text += std::exchange(joint, ", ") + describe(launch.dtype, evaluate(part, symbols));
+    if (!collective->purpose.empty()) text += " for " + collective->purpose;
     text += launch.repeats == 1 ? "\n" : fmt::format(", {} times\n", launch.repeats);
   }
 }

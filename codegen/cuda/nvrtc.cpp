@@ -127,9 +127,10 @@ NvrtcOutput run_nvrtc(const std::string& source, int architecture) {
       "--ptxas-options=-v",
   };
 
+  // A relative name would put the working folder into the code.
   nvrtcProgram program = nullptr;
   nvrtcResult result =
-      api.nvrtcCreateProgram(&program, source.c_str(), "kernels.cu", 0, nullptr, nullptr);
+      api.nvrtcCreateProgram(&program, source.c_str(), "/kernels.cu", 0, nullptr, nullptr);
   if (result != NVRTC_SUCCESS) fail("NVRTC cannot start: {}", api.nvrtcGetErrorString(result));
   const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(
       &program, api.nvrtcDestroyProgram);

@@ -3,6 +3,7 @@
 #include "frontends/c/tensors.h"
 #include "runtime/cuda/devices.h"
 #include "runtime/exported/choice.h"
+#include "runtime/ranks/launcher.h"
 #include "runtime/settings.h"
 
 using namespace jit;
@@ -31,6 +32,7 @@ Device any_device(std::span<const Plan> plans) {
     // With no GPU, asking for the first tells why.
     const int count = std::max<int>(runtime::cuda::survey().gpus.size(), 1);
     for (int index = 0; index < count; ++index) gpus.push_back(Device::cuda(index));
+    if (has_collectives(plans[0])) gpus = {gpus[runtime::ranks::local_rank() % count]};
   }
   return runtime::exported::choose_device(plans, gpus);
 }

@@ -77,19 +77,24 @@ void note_lines(const Plan& plan, const runtime::Labels& labels,
   for (const Plan::Launch& launch : plan.launches) std::ranges::for_each(launch.ops, note);
 }
 
+/// A key with a dot in it can be spelled as another tensor's path is.
+std::vector<std::string> distinct(std::vector<std::string> names) {
+  std::map<std::string, int> seen;
+  for (std::string& name : names) {
+    if (const int count = ++seen[name]; count > 1) name += fmt::format("#{}", count);
+  }
+  return names;
+}
+
 }  // namespace
 
 void save_program(const std::string& path, const Compiled& compiled, const std::string& name,
                   const Parameters& parameters, const std::vector<Target>& targets) {
   if (Trace::current() != nullptr) fail("a program cannot be saved inside a trace");
   const runtime::Labels& labels = compiled.labels();
-  exported::Contents contents{name,
-                              labels.inputs,
-                              labels.outputs,
-                              labels.symbols,
-                              {},
-                              parameters,
-                              compiled.plans_for(targets)};
+  exported::Contents contents{
+      name,       distinct(labels.inputs),    distinct(labels.outputs), labels.symbols, {},
+      parameters, compiled.plans_for(targets)};
   for (const Plan& plan : contents.plans) note_lines(plan, labels, contents.lines);
   for (const Capture& capture : compiled.captures())
     contents.captures.push_back(dense_on_host(capture.array));

@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "frontends/cpp/compilation.h"
+#include "frontends/cpp/export.h"
 #include "frontends/cpp/profiler/watching.h"
 #include "frontends/cpp/random_stream.h"
 #include "runtime/settings.h"
@@ -18,10 +19,26 @@ Inputs inputs_of(const Call& call) {
   return {call, [&](std::size_t leaf) { return call.leaf_names()[leaf]; }};
 }
 
+/// Whether `code` takes the inputs of a signature that has no symbols.
+bool serves(const Loaded& code, const Compiled& fixed) {
+  if (fixed.plan()->symbol_count > 0) return false;
+  const auto somewhere = runtime::Array::allocate(runtime::backend_for(Device::cpu()), bool_, {});
+  std::vector<runtime::Array> inputs(fixed.labels().inputs.size());
+  std::vector<const runtime::Array*> pointers(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Plan::Buffer& buffer = fixed.plan()->buffers[i];
+    inputs[i] = {.dtype = buffer.dtype, .storage = buffer.is_number ? nullptr : somewhere.storage};
+    for (const Size& size : buffer.shape) inputs[i].shape.push_back(size.evaluate({}));
+    pointers[i] = &inputs[i];
+  }
+  return std::holds_alternative<runtime::Binding>(code.bind(pointers));
+}
+
 }  // namespace
 
-Parameters parameters_of(const Arguments& call, const Options& options) {
-  Parameters parameters{.structure = call.structure};
+Parameters parameters_of(const Arguments& call, const TracedResult& result,
+                         const Options& options) {
+  Parameters parameters{.structure = call.structure, .outline = result.outline};
   for (int input = 0; input < std::ssize(call.leaves); ++input) {
     if (std::ranges::count(options.donate, call.leaves[input].argument) > 0)
       parameters.donated_inputs.push_back(input);
@@ -29,10 +46,18 @@ Parameters parameters_of(const Arguments& call, const Options& options) {
   return parameters;
 }
 
-Parameters FunctionImpl::parameters_for(const Compiled& compiled) {
+void FunctionImpl::save(const Compiled& latest, const std::string& path,
+                        const std::vector<Target>& targets) {
+  if (Trace::current() != nullptr) fail("a program cannot be saved inside a trace");
   const std::lock_guard lock(tracing_);
-  const auto is_it = [&](const Signature& x) { return x.code->compilation.get() == &compiled; };
-  return std::ranges::find_if(signatures_, is_it)->parameters;
+  const auto is_latest = [&](const Signature& x) { return x.code->compilation.get() == &latest; };
+  const Signature& own = *std::ranges::find_if(signatures_, is_latest);
+  const Signature& chosen =
+      *std::find_if(signatures_.rbegin(), signatures_.rend(), [&](const Signature& x) {
+        return is_latest(x) || (x.parameters.structure == own.parameters.structure &&
+                                x.device == own.device && serves(*x.code, latest));
+      });
+  save_program(path, *chosen.code->compilation, options_.name, chosen.parameters, targets);
 }
 
 const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inputs& inputs,
@@ -47,7 +72,7 @@ const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inp
     }
   }
 
-  Signature signature{parameters_of(call, options_), device, nullptr, {}};
+  Signature signature{{}, device, nullptr, {}};
   TracedResult result;
   Recording recording;
   {
@@ -64,6 +89,7 @@ const FunctionImpl::Signature& FunctionImpl::compile(const Call& call, const Inp
       }
     }
   }
+  signature.parameters = parameters_of(call, result, options_);
   if (role_ == Role::user) warn_of_captured_key(recording, options_.name);
   const double trace_ms = milliseconds(Clock::now() - start);
 

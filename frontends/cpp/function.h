@@ -33,8 +33,8 @@ class FunctionImpl {
   /// The code for a call. `arguments` are the inputs, and for a strided copy its output.
   std::shared_ptr<const Bound> find(const Call& call, Inputs& inputs, Arrays arguments);
 
-  /// Of the signature that it was compiled for.
-  Parameters parameters_for(const Compiled& compiled);
+  /// Exports the newest signature that serves what `latest` does, since that is the most general.
+  void save(const Compiled& latest, const std::string& path, const std::vector<Target>& targets);
 
   const Options& options() const { return options_; }
   BoundCalls& calls() { return calls_; }
@@ -69,6 +69,6 @@ Program make_program(std::shared_ptr<const Compiled> compiled, const std::string
                      Parameters parameters, double trace_ms, std::optional<Device> home = {});
 
 /// What a program needs to know of a call to a function with these options.
-Parameters parameters_of(const Arguments& call, const Options& options);
+Parameters parameters_of(const Arguments& call, const TracedResult& result, const Options& options);
 
 }  // namespace jit::detail

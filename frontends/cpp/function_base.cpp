@@ -4,7 +4,6 @@
 
 #include "base/errors.h"
 #include "frontends/cpp/aliasing.h"
-#include "frontends/cpp/export.h"
 #include "frontends/cpp/function.h"
 #include "frontends/cpp/profiler/watching.h"
 #include "frontends/cpp/random_stream.h"
@@ -64,14 +63,14 @@ Program FunctionBase::compile(const Call& call, const Target& target) const {
     const Compiling compiling(options.name);
     const runtime::Clock::time_point start = runtime::Clock::now();
     Recording recording;
+    TracedResult result;
     {
       Trace trace(options.name, target.is_cuda() ? Device::cuda() : Device::cpu(), true,
                   call.where);
-      TracedResult result;
       recording = record(trace, call, add_inputs(trace, call, options, {}), result, false);
     }
     warn_of_captured_key(recording, options.name);
-    return make_program(std::move(recording), options, target, parameters_of(call, options),
+    return make_program(std::move(recording), options, target, parameters_of(call, result, options),
                         runtime::milliseconds(runtime::Clock::now() - start));
   });
 }
@@ -86,10 +85,7 @@ std::string FunctionBase::explain(SourceLine where) const {
 
 void FunctionBase::save(const std::string& path, const std::vector<Target>& targets,
                         SourceLine where) const {
-  located("save", where, [&] {
-    const std::shared_ptr<const Compiled> latest = latest_of(*impl_, "save");
-    save_program(path, *latest, impl_->options().name, impl_->parameters_for(*latest), targets);
-  });
+  located("save", where, [&] { impl_->save(*latest_of(*impl_, "save"), path, targets); });
 }
 
 Report FunctionBase::report() const { return impl_->calls().report(); }

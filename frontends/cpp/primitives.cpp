@@ -78,15 +78,16 @@ Traced Trace::composite(std::string_view name, std::span<const std::int64_t> par
                                    llvm::map_to_vector(inputs, value_of));
 }
 
-Traced Trace::collective(const Traced& x, CollectiveKind kind, int root, int ranks,
-                         std::span<const Sizes> parts) {
+Traced Trace::collective(const Traced& x, const Exchange& exchange, std::span<const Sizes> parts) {
+  const auto& [kind, root, ranks, purpose] = exchange;
   Sizes listed;
   for (const Sizes& shape : parts) {
     listed.emplace_back(std::ssize(shape));
     llvm::append_range(listed, shape);
   }
-  return ir_->add<ir::CollectiveOp>(*this, x.dtype, *x.shape, value_of(x),
-                                    llvm::StringRef(name_of(kind)), root, ranks, listed);
+  return ir_->add<ir::CollectiveOp>(
+      *this, x.dtype, *x.shape, value_of(x), llvm::StringRef(name_of(kind)), root, ranks, listed,
+      purpose.empty() ? mlir::StringAttr() : ir_->builder.getStringAttr(purpose));
 }
 
 }  // namespace jit::detail

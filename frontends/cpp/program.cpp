@@ -208,6 +208,11 @@ void Program::reset_report() const { impl_->calls.reset_timings(); }
 
 Device tools::home_of(const Program& program) { return detail::Access::impl(program).home.value(); }
 
+std::pair<std::string, std::string> tools::trees_of(const Program& program) {
+  const detail::Parameters& parameters = detail::Access::impl(program).parameters;
+  return {parameters.structure, parameters.outline};
+}
+
 std::string tools::draw(const Program& program, Stage stage) {
   return detail::Access::impl(program).compilation->draw(stage);
 }

@@ -28,6 +28,9 @@ JIT_API std::vector<ProgramInput> inputs_of_mlir(const std::string& path, std::i
 /// Where a program that was loaded runs, unless its inputs are elsewhere.
 JIT_API Device home_of(const Program& program);
 
+/// The structure of its arguments, and the outline that its front end gave.
+JIT_API std::pair<std::string, std::string> trees_of(const Program& program);
+
 /// A stage up to `fused` as Graphviz text.
 JIT_API std::string draw(const Program& program, Stage stage);
 

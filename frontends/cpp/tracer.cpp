@@ -7,6 +7,7 @@
 #include "frontends/cpp/promotion.h"
 #include "frontends/cpp/tracer_state.h"
 #include "ir/index_map.h"
+#include "ir/loop.h"
 #include "runtime/os/mutex.h"
 
 namespace jit::detail {
@@ -166,7 +167,8 @@ Recording Trace::finish(std::span<const Tensor> outputs, bool strided_outputs) {
   // body has thrown leaves a loop with no results.
   const std::vector<mlir::Operation*> ops = ir::all_ops(graph);
   for (mlir::Operation* op : llvm::reverse(ops)) {
-    if (llvm::isa<ir::ConstantOp, ir::LoopOp>(op) && op->use_empty()) op->erase();
+    if (!llvm::isa<ir::ConstantOp, ir::LoopOp>(op) || !op->use_empty()) continue;
+    if (op->getNumResults() == 0 || !ir::has_collective(op)) op->erase();
   }
   builder.setInsertionPointToStart(graph.getBody());
   for (const auto& [size, relation, line] : assumptions_.guards()) {

@@ -38,6 +38,14 @@ struct Recording {
   std::vector<std::string> output_names{};
 };
 
+/// The attributes of a collective.
+struct Exchange {
+  CollectiveKind kind;
+  int root;
+  int ranks;
+  std::string purpose{};
+};
+
 /// Records ops into a graph. While it lives, every op on this thread goes to it.
 class Trace {
  public:
@@ -89,8 +97,7 @@ class Trace {
                  bool adds);
   Traced composite(std::string_view name, std::span<const std::int64_t> parameters,
                    std::span<const Traced> inputs, const Traced& result);
-  Traced collective(const Traced& x, CollectiveKind kind, int root, int ranks,
-                    std::span<const Sizes> parts);
+  Traced collective(const Traced& x, const Exchange& exchange, std::span<const Sizes> parts);
 
   // For the transforms, which work on the ops themselves.
   mlir::OpBuilder& builder();

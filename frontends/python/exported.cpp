@@ -3,6 +3,7 @@
 #include "frontends/cpp/tools.h"
 #include "frontends/python/module.h"
 #include "frontends/python/program_methods.h"
+#include "frontends/python/tree.h"
 
 namespace jit::python {
 namespace {
@@ -30,6 +31,27 @@ nb::object call_flat(const Program& program, const nb::tuple& arguments) {
   return to_python(without_gil([&] { return program.call(inputs, site.where); }));
 }
 
+/// The structure and the leaves of a call, as a traced function sees them.
+nb::tuple flatten_call(const nb::tuple& arguments, const nb::dict& keywords,
+                       const nb::list& statics) {
+  Forest forest(nb::dict(), Forest::DictOrder::own);
+  int count = 0;
+  const auto add = [&](nb::handle argument) {
+    const bool is_static = PySequence_Contains(statics.ptr(), nb::int_(count++).ptr()) == 1;
+    is_static ? forest.add_static(argument) : forest.add(argument);
+    forest.structure += '\n';
+  };
+  for (const nb::handle argument : arguments) add(argument);
+  for (const auto [name, argument] : keywords) {
+    detail::spell(forest.structure, nb::borrow<nb::str>(name).c_str());
+    forest.structure += '=';
+    add(argument);
+  }
+  nb::list leaves;
+  for (const nb::object& leaf : forest.leaves) leaves.append(leaf);
+  return nb::make_tuple(to_python(forest.structure), leaves);
+}
+
 }  // namespace
 
 void bind_exported(nb::module_& module) {
@@ -37,6 +59,8 @@ void bind_exported(nb::module_& module) {
   add_program_methods(type, std::identity());
   type.def("__init__", open)
       .def("_call", call_flat)
+      .def_static("_flatten", flatten_call)
+      .def("_trees", [](const Program& self) { return to_python(tools::trees_of(self)); })
       .def("_inputs", [](const Program& self) { return describe(self.inputs()); })
       .def("_outputs", [](const Program& self) { return describe(self.outputs()); })
       .def_prop_ro(

@@ -82,7 +82,8 @@ class PythonCall final : public detail::Call {
     result = function_.results.emplace_back(std::make_shared<Outline>(std::move(returned.outline)));
     const detail::Path root;
     return {result, std::move(returned.structure), std::move(outputs),
-            result->paths({&root}, detail::output_name)};
+            result->paths({&root}, detail::output_name),
+            "[" + statics_ + "], " + result->literal()};
   }
 
   std::vector<std::string> leaf_names() const override {
@@ -99,10 +100,12 @@ class PythonCall final : public detail::Call {
  private:
   void add(nb::handle argument, int position) {
     if (std::ranges::count(function_.statics, position) > 0) {
+      statics_ += std::to_string(count_) + ", ";
       forest_.add_static(argument);
     } else {
       forest_.add(argument);
     }
+    ++count_;
     forest_.structure += '\n';
     leaves.resize(forest_.leaves.size(), {nullptr, position, true});
   }
@@ -134,6 +137,9 @@ class PythonCall final : public detail::Call {
   Function& function_;
   Forest forest_;
   const nb::dict& keywords_;
+  /// Which of the arguments, as they were passed, are static.
+  std::string statics_;
+  int count_ = 0;
 };
 
 nb::object call_function(Function& function, const nb::args& arguments,

@@ -1,5 +1,7 @@
 // Putting trees together again, and naming their leaves.
 
+#include <cmath>
+
 #include "frontends/python/tree.h"
 
 namespace jit::python {
@@ -14,6 +16,15 @@ std::string spelled_key(nb::handle key) {
   std::string text;
   detail::spell(text, nb::cast<std::string>(key));
   return text;
+}
+
+std::string literal_of(nb::handle value) {
+  PyObject* const raw = value.ptr();
+  if (value.is_none() || PyBool_Check(raw) || PyUnicode_CheckExact(raw) || PyLong_CheckExact(raw) ||
+      (PyFloat_CheckExact(raw) && std::isfinite(PyFloat_AS_DOUBLE(raw)))) {
+    return nb::repr(value).c_str();
+  }
+  return nb::repr(nb::bytes(nb::repr(value).c_str())).c_str();
 }
 
 }  // namespace
@@ -85,6 +96,33 @@ std::vector<std::string> Outline::paths(const detail::Path& root,
 std::vector<std::string> Outline::paths() const {
   const detail::Path call;
   return paths({&call}, detail::path_within);
+}
+
+void Outline::write_literal(const Node*& next, std::string& text) const {
+  const Node& node = *next++;
+  if (node.kind == Kind::leaf || node.kind == Kind::constant) {
+    text += node.kind == Kind::leaf ? "..." : literal_of(node.value);
+    return;
+  }
+  const char* brackets = node.kind == Kind::tuple ? "()" : node.kind == Kind::list ? "[]" : "{}";
+  text += brackets[0];
+  if (node.kind == Kind::named_tuple || node.kind == Kind::dataclass) {
+    text += node.kind == Kind::dataclass ? "...: ('dataclass', " : "...: ('namedtuple', ";
+    text += literal_of(node.value.attr("__name__")) + "), ";
+  }
+  for (std::size_t i = 0; i < node.children; ++i) {
+    if (node.keys.is_valid()) text += literal_of(node.keys[i]) + ": ";
+    write_literal(next, text);
+    text += ", ";
+  }
+  text += brackets[1];
+}
+
+std::string Outline::literal() const {
+  std::string text;
+  const Node* node = nodes_.data();
+  write_literal(node, text);
+  return text;
 }
 
 int Outline::traverse(visitproc visit, void* arg) const {

@@ -133,14 +133,13 @@ void add_collectives(const OpTable& op) {
   op("rank_count", distributed::size);
   op(
       "all_reduce", +[](const Leaves& tree, std::int64_t reduction, SourceLine where) {
-        return detail::reduce_over_ranks(tree.tensors,
-                                         static_cast<distributed::Reduction>(reduction), where);
+        return detail::reduce_over_ranks(tree, static_cast<distributed::Reduction>(reduction),
+                                         where);
       });
   op(
       "broadcast", +[](const Leaves& tree, std::int64_t root, SourceLine where) {
         return detail::broadcast_from(
-            tree.tensors, static_cast<int>(std::clamp<std::int64_t>(root, INT_MIN, INT_MAX)),
-            where);
+            tree, static_cast<int>(std::clamp<std::int64_t>(root, INT_MIN, INT_MAX)), where);
       });
 }
 

@@ -250,7 +250,6 @@ void bind_trees(nb::module_& module) {
                      for (const nb::object& leaf : tree.leaves) leaves.append(leaf);
                      return leaves;
                    })
-      .def_prop_ro("paths", [](const Forest& tree) { return to_python(tree.outline.paths()); })
       .def("rebuild", rebuild);
 }
 

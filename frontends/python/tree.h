@@ -25,6 +25,11 @@ class Outline {
   /// ".layers[2].bias"
   std::vector<std::string> paths() const;
 
+  /// The first tree as a Python literal, for an exported program. A leaf is `...`. A named tuple or
+  /// a dataclass is a dict in which the key `...` has its kind and name. What has no literal is
+  /// bytes.
+  std::string literal() const;
+
   /// For the cycle collector.
   int traverse(visitproc visit, void* arg) const;
 
@@ -42,6 +47,7 @@ class Outline {
   };
 
   nb::object build(const Node*& node, const nb::object*& leaf) const;
+  void write_literal(const Node*& node, std::string& text) const;
   void visit_paths(const Node*& node, const detail::Path& path,
                    const std::function<void(const detail::Path&)>& visit) const;
 

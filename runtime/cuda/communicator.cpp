@@ -50,7 +50,7 @@ CUevent Communicator::spare_event() {
 }
 
 void Communicator::enqueue(const Binding::Launch& launch, Addresses buffers) {
-  const auto& [kind, root, ranks, parts, until] = *launch.plan->collective;
+  const auto& [kind, root, ranks, parts, until, purpose] = *launch.plan->collective;
   const CUdeviceptr result = buffers[launch.plan->buffers[1]];
   const auto* from = reinterpret_cast<const void*>(buffers[launch.plan->buffers[0]]);
   auto* to = reinterpret_cast<void*>(result);

@@ -48,7 +48,8 @@ std::string nccl_version() {
 void check_nccl(int result, std::string_view action) {
   if (result == 0) return;
   fail("cannot {}: NCCL answers '{}'; {}", action, nccl().ncclGetErrorString(result),
-       result == kInvalidUsage ? "each rank needs a GPU of its own, which distributed::init() picks"
+       result == kInvalidUsage ? "each rank needs a GPU of its own: start no more on a machine "
+                                 "than it has, and call distributed::init() first"
                                : "NCCL_DEBUG=WARN makes it say why");
 }
 

@@ -30,7 +30,7 @@ struct Description {
   std::vector<StoredCapture> captures;
 };
 
-JIT_SERIALIZE(Parameters, donated_inputs, structure)
+JIT_SERIALIZE(Parameters, donated_inputs, structure, outline)
 JIT_SERIALIZE(StoredCapture, dtype, shape, checksum)
 JIT_SERIALIZE(Description, name, inputs, outputs, symbols, lines, parameters, plans, captures)
 

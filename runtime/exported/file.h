@@ -18,6 +18,8 @@ inline constexpr std::uint32_t kFormatVersion = 1;
 struct Parameters {
   std::vector<int> donated_inputs{};
   std::string structure{};
+  /// How Python puts the results together. It is empty if another front end has traced it.
+  std::string outline{};
 };
 
 struct Contents {

@@ -23,7 +23,7 @@ JIT_SERIALIZE(Plan::Kernel, name, module, entry, granule, threads, least_blocks,
 JIT_SERIALIZE(Plan::Routine, kind, dtype, rows, columns, module, entry)
 JIT_SERIALIZE(Plan::Packing, buffer, offset, shape, strides, in_panels)
 JIT_SERIALIZE(Plan::Band, rows, length, buffers)
-JIT_SERIALIZE(Plan::Collective, kind, root, ranks, parts, until)
+JIT_SERIALIZE(Plan::Collective, kind, root, ranks, parts, until, purpose)
 JIT_SERIALIZE(Plan::Launch, kind, matmul, kernel, buffers, store_count, is_plain_copy, sizes,
               elements, bytes, bytes_written, flops, ops, packed_a, packed_b, stages, band,
               sums_rows, collective)

@@ -201,6 +201,8 @@ struct Plan {
     std::vector<Sizes> parts{};
     /// It goes on beside the launches before this one, but not beyond the edge of a loop.
     int until = 0;
+    /// What else the ranks must agree on.
+    std::string purpose{};
   };
 
   /// A kernel's arguments are 64-bit words: one for each buffer, then one for each size.

@@ -35,7 +35,7 @@ def wine(prefix, tmp_path_factory):
     }
     runner = prefix / "bin" / "runner.exe"
     build_runner("x86_64-w64-mingw32-gcc-posix", prefix / "include", prefix / "lib", runner)
-    # The services outlive each program, and must not inherit the pipes that a test reads to the end.
+    # The services outlive each program, and must not inherit the pipes that a test reads out.
     quiet = {"env": {**os.environ, **own}, "shell": True}
     command("wineserver --persistent >/dev/null 2>&1 && wineboot >/dev/null 2>&1", **quiet)
     yield Machine(["wine"], runner, own)

@@ -46,31 +46,57 @@ def test_a_training_step_takes_back_what_it_returns(tmp_path):
 
     loaded, state = fj.load(tmp_path / "step"), start()
     for _ in range(3):
-        state, loss = loaded(state, x=x)
+        state, loss = loaded(state, x, True)
     assert loss.shape == ()
-    np.testing.assert_array_equal(state["params"]["w"], wanted.params["w"])
+    np.testing.assert_array_equal(state.params["w"], wanted.params["w"])
     assert loaded.inputs[0] == ("state.params.w", fj.float32, (3, 2))
-    with pytest.raises(fj.Error, match="static arguments were fixed"):
-        loaded(state, x, True)
+    with pytest.raises(fj.Error, match="static values and keywords must be as they were"):
+        loaded(state, x, False)
 
 
-def test_a_dict_is_matched_by_its_keys(tmp_path):
-    f = fj.trace(lambda pair: pair["a"] - pair["b"])
-    f({"b": fj.ones(1), "a": fj.ones(1)})
+def test_results_keep_their_tree(tmp_path):
+    f = fj.trace(lambda x: (x, None, {}, {"l.0.w": [x + 1], 3: "text"}, ()))
+    f(fj.ones(()))
+    f.save(tmp_path / "f")
+    results = fj.load(tmp_path / "f")(fj.zeros(()))
+    assert fj.tree_map(float, results) == (0, None, {}, {"l.0.w": [1], 3: "text"}, ())
+
+
+def test_arguments_are_never_taken_for_each_other(tmp_path):
+    f = fj.trace(lambda x, y, n: (x - y) * n, static="n")
+    five, two = np.float32([5]), np.float32([2])
+    f(y=two, x=five, n=2)
     f.save(tmp_path / "f", "cpu")
-    loaded, five, two = fj.load(tmp_path / "f"), np.float32([5]), np.float32([2])
+    loaded = fj.load(tmp_path / "f")
     assert loaded.device == fj.Device("cpu")
-    assert loaded({"a": five, "b": two}).item() == loaded(two, five).item() == 3
-    with pytest.raises(fj.Error, match=r"has no input pair\.c; its inputs are: pair\.b, pair\.a"):
-        loaded({"a": five, "c": two})
-    with pytest.raises(fj.Error, match=r"the input pair\.b is missing"):
-        loaded({"a": five})
+    assert loaded(y=two, x=five, n=2).item() == loaded.call({"x": five, "y": two})[0].item() == 6
+    for wrong in (lambda: loaded(five, two, 2), lambda: loaded(y=two, x=five, n=3)):
+        with pytest.raises(fj.Error, match="it was saved for the arguments"):
+            wrong()
+    with pytest.raises(fj.Error, match="y is missing; the inputs are: y, x"):
+        loaded.call({"x": five})
+
+
+def test_names_are_distinct(tmp_path):
+    f = fj.trace(lambda d: d["a.b"] - d["a"]["b"])
+    f({"a.b": fj.ones(1), "a": {"b": fj.ones(1)}})
+    f.save(tmp_path / "f")
+    assert [port.name for port in fj.load(tmp_path / "f").inputs] == ["d.a.b", "d.a.b#2"]
+
+
+def test_an_axis_that_has_turned_symbolic_is_saved_so(tmp_path):
+    f = fj.trace(lambda x: x * 2)
+    for size in (4, 5, 4):
+        f(fj.ones(size))
+    f.save(tmp_path / "f")
+    assert fj.load(tmp_path / "f")(fj.ones(7)).shape == (7,)
 
 
 def test_an_onnx_model_keeps_its_names_and_open_axes(tmp_path):
     model = onnx.parser.parse_model("""
         <ir_version: 9, opset_import: ["" : 18]>
-        g (float[n, 2] pixels) => (float[n, 2] scores) <float[2] w = {2, 3}> { scores = Mul(pixels, w) }
+        g (float[n, 2] pixels) => (float[n, 2] scores) <float[2] w = {2, 3}>
+        { scores = Mul(pixels, w) }
     """)
     fj.onnx.load_bytes(model.SerializeToString()).save(tmp_path / "model")
     loaded = fj.load(tmp_path / "model")

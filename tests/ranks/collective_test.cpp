@@ -120,7 +120,35 @@ TEST_F(Job, RanksThatDisagreeAllFailAndCanGoOn) {
            "all_reduce_sum of f32[0], but");
   disagree([&] { broadcast(ones({1}), rank_); },
            "broadcast_from_0 of f32[1], but rank 1 has broadcast_from_1");
+  disagree([&] { all_reduce(ones({1}), rank_ == 0 ? Reduction::mean : Reduction::sum); },
+           "all_reduce_sum of f32[1] for a mean, but");
+  disagree([&] { all_reduce(ones({1}, rank_ == 0 ? float16 : float32)); },
+           "all_reduce_sum of f32[1] for f16, but");
+  disagree([&] { all_reduce(std::map<std::string, Tensor>{{rank_ == 0 ? "a" : "b", ones({1})}}); },
+           "all_reduce_sum of f32[1] for {\"a\": _}, but");
   EXPECT_EQ(all_reduce(ones({})).item<float>(), ranks_);
+}
+
+TEST_F(Job, RanksMayComputeTheTensorsInAnyOrder) {
+  for (const int size : {2, 20000}) {
+    const auto f = trace([&](Tensors both) {
+      for (const int i : {rank_ % 2, 1 - rank_ % 2}) both[i] = both[i] * 2;
+      return all_reduce(both);
+    });
+    const Tensors sums = f(Tensors{full({size}, 1.0F), full({size}, 100.0F)});
+    EXPECT_THAT(floats(sums[0]), testing::Each(2 * ranks_));
+    EXPECT_THAT(floats(sums[1]), testing::Each(200 * ranks_));
+  }
+}
+
+TEST_F(Job, ARankTakesPartEvenIfItDropsTheResult) {
+  const auto f = trace([&](Tensor x) {
+    const Tensor once = all_reduce(x);
+    const Tensor twice =
+        scan([](Tensor sum, Tensor row) { return sum + all_reduce(row); }, x, stack({x, x}));
+    return rank_ == 0 ? once + twice : x;
+  });
+  EXPECT_EQ(f(ones({})).item<float>(), rank_ == 0 ? 3 * ranks_ + 1 : 1);
 }
 
 TEST_F(Job, BadArgumentsFailOnAnyNumberOfRanks) {

@@ -165,6 +165,19 @@ def test_a_rank_may_end_long_before_another():
     )
 
 
+def test_a_bool_travels_and_other_static_values_must_agree():
+    script = """
+        assert all_reduce(rank() == 1, "max")
+        for tree in ("name", {"x": fj.ones(1), "flag": rank() == 0}):
+            try:
+                broadcast(tree)
+            except fj.Error as error:
+                print(error)
+    """
+    output = succeeded(run(script))
+    assert output.count("holds only static values") == output.count("the ranks disagree") == 2
+
+
 def test_without_init_only_gpus_clash():
     job = run("print('sum', float(all_reduce(fj.ones(()))))", start="")
     assert "a GPU of its own" in failed(job) if ON_CUDA else succeeded(job).count("sum 2.0") == 2

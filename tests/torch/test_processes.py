@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "torch_compile.py"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "pytorch_training.py"
 
 WITHOUT_TOOLS = f"""
 import runpy, sys

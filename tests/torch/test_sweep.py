@@ -1,4 +1,4 @@
-"""Each op of PyTorch's database matches eager, compiled or fallen back. FUSEJIT_TEST_ALL runs all."""
+"""Each op of PyTorch's database matches eager, compiled or fallen back. See FUSEJIT_TEST_ALL."""
 
 import os
 import re

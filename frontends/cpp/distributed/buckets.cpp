@@ -1,8 +1,6 @@
 #include "frontends/cpp/distributed/buckets.h"
 
-#include <numeric>
-
-#include "ir/dialect.h"
+#include "ir/loop.h"
 
 namespace jit::detail {
 namespace {
@@ -14,32 +12,16 @@ constexpr std::int64_t kFullBucket = 1 << 20;
 constexpr std::size_t kMostParts = 32;
 
 struct Bucket {
-  std::vector<std::size_t> members{};  // in the order in which they are computed
+  std::vector<std::size_t> members{};
   std::int64_t bytes = 0;
 };
 
-/// Null if the value is there before the block that is being recorded starts.
-mlir::Operation* maker_of(const Traced& x) {
-  mlir::Operation* op = Trace::value_of(x).getDefiningOp();
-  return op != nullptr && op->getBlock() == Trace::current()->builder().getBlock() ? op : nullptr;
-}
-
-bool comes_before(mlir::Operation* a, mlir::Operation* b) {
-  return b != nullptr && (a == nullptr || a->isBeforeInBlock(b));
-}
-
+/// From the last tensor to the first, as gradients mostly come. The order in which they really
+/// come may differ from rank to rank, so it must decide nothing.
 std::vector<Bucket> fill_buckets(std::span<const Traced> values) {
-  std::vector<std::size_t> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
-    mlir::Operation* first = maker_of(values[a]);
-    mlir::Operation* second = maker_of(values[b]);
-    return first == second ? a < b : comes_before(first, second);
-  });
-
   std::vector<Bucket> buckets;
   std::map<DType, std::size_t> open;
-  for (const std::size_t i : order) {
+  for (std::size_t i = values.size(); i-- > 0;) {
     const DType dtype = values[i].dtype;
     const std::int64_t elements = product(*values[i].shape).constant().value_or(kFullBucket);
     const auto bytes = static_cast<std::int64_t>(std::min(elements, kFullBucket) * itemsize(dtype));
@@ -53,42 +35,56 @@ std::vector<Bucket> fill_buckets(std::span<const Traced> values) {
     bucket.bytes += bytes;
     if (bucket.bytes >= kFullBucket || bucket.members.size() == kMostParts) open.erase(dtype);
   }
+  std::ranges::sort(buckets, std::greater(), [](const Bucket& x) { return x.members.back(); });
   return buckets;
+}
+
+/// Launches keep the order of the ops. So it goes back to the last that makes a part, but never
+/// past another collective.
+void go_back_to_makers(mlir::OpBuilder& builder, std::span<const Traced> parts) {
+  llvm::SmallPtrSet<mlir::Operation*, kMostParts> makers;
+  for (const Traced& part : parts) makers.insert(Trace::value_of(part).getDefiningOp());
+  mlir::Block::iterator at = builder.getInsertionPoint();
+  for (; at != builder.getBlock()->begin(); --at) {
+    mlir::Operation* before = &*std::prev(at);
+    if (makers.contains(before) || ir::has_collective(before)) break;
+  }
+  builder.setInsertionPoint(builder.getBlock(), at);
+}
+
+Traced send(Trace& trace, std::span<const Traced> parts, const Exchange& exchange) {
+  std::vector<Sizes> shapes(parts.size());
+  std::ranges::transform(parts, shapes.begin(), [](const Traced& part) { return *part.shape; });
+  const mlir::OpBuilder::InsertionGuard guard(trace.builder());
+  // A gradient that is under way follows only the ops that come after its start.
+  if (trace.gradients == 0) go_back_to_makers(trace.builder(), parts);
+  if (parts.size() == 1) return trace.collective(parts[0], exchange, shapes);
+  std::vector<Tensor> flat(parts.size());
+  std::ranges::transform(parts, flat.begin(), [&](const Traced& part) {
+    return Access::make(trace.reshape(part, {product(*part.shape)}));
+  });
+  return trace.collective(trace.lift(concat(flat)), exchange, shapes);
 }
 
 }  // namespace
 
-std::vector<Tensor> exchange_in_buckets(std::span<const Tensor> tensors, CollectiveKind kind,
-                                        int root, int ranks) {
+std::vector<Tensor> exchange_in_buckets(std::span<const Tensor> tensors, const Exchange& exchange) {
   Trace& trace = *Trace::current();
   std::vector<Traced> values(tensors.size());
   std::ranges::transform(tensors, values.begin(), [&](const Tensor& x) { return trace.lift(x); });
 
   std::vector<Tensor> results(tensors.size());
   for (const auto& [members, bytes] : fill_buckets(values)) {
-    std::vector<Sizes> shapes(members.size());
-    std::ranges::transform(members, shapes.begin(),
-                           [&](std::size_t i) { return *values[i].shape; });
-    const Traced received = [&] {
-      // Launches keep the order of the ops. But a gradient under way follows only what comes last.
-      const mlir::OpBuilder::InsertionGuard guard(trace.builder());
-      if (mlir::Operation* last = maker_of(values[members.back()]); last && trace.gradients == 0)
-        trace.builder().setInsertionPointAfter(last);
-      if (members.size() == 1)
-        return trace.collective(values[members[0]], kind, root, ranks, shapes);
-      std::vector<Tensor> flat(members.size());
-      std::ranges::transform(members, flat.begin(), [&](std::size_t i) {
-        return Access::make(trace.reshape(values[i], {product(*values[i].shape)}));
-      });
-      return trace.collective(trace.lift(concat(flat)), kind, root, ranks, shapes);
-    }();
-
+    std::vector<Traced> parts(members.size());
+    std::ranges::transform(members, parts.begin(), [&](std::size_t i) { return values[i]; });
+    const Traced received = send(trace, parts, exchange);
     Size start = 0;
-    for (const auto& [i, shape] : llvm::zip(members, shapes)) {
-      const auto part = [&] {
+    for (const std::size_t i : members) {
+      const Sizes& shape = *values[i].shape;
+      const auto cut = [&] {
         return trace.view(received, {Size::index(0) + start}, {product(shape)});
       };
-      results[i] = Access::make(members.size() == 1 ? received : trace.reshape(part(), shape));
+      results[i] = Access::make(members.size() == 1 ? received : trace.reshape(cut(), shape));
       start = start + product(shape);
     }
   }

@@ -5,6 +5,7 @@
 #include "frontends/cpp/distributed/buckets.h"
 #include "frontends/cpp/promotion.h"
 #include "runtime/cuda/devices.h"
+#include "runtime/disk_cache.h"
 #include "runtime/ranks/launcher.h"
 #include "runtime/ranks/world.h"
 
@@ -18,12 +19,15 @@ namespace {
 
 using Tensors = std::vector<Tensor>;
 
+constexpr std::size_t kLongestPurpose = 60;
+
 DType carrier_of(DType dtype) {
   return itemsize(dtype) >= 4 ? dtype : is_float(dtype) ? float32 : int32;
 }
 
 /// The engines say nothing of NaN, so which elements have one travels beside them.
-Tensors extremes(const Tensors& tensors, bool is_max, int ranks) {
+Tensors extremes(const Tensors& tensors, const Exchange& exchange) {
+  const bool is_max = exchange.kind == CollectiveKind::maximum;
   Tensors sent = tensors;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     if (!is_float(tensors[i].dtype())) continue;
@@ -31,8 +35,7 @@ Tensors extremes(const Tensors& tensors, bool is_max, int ranks) {
     sent[i] = where(is_nan, 0, tensors[i]);
     sent.push_back(is_nan.astype(tensors[i].dtype()) * (is_max ? 1 : -1));
   }
-  Tensors results = exchange_in_buckets(
-      sent, is_max ? CollectiveKind::maximum : CollectiveKind::minimum, 0, ranks);
+  Tensors results = exchange_in_buckets(sent, exchange);
   for (std::size_t i = 0, flags = tensors.size(); i < tensors.size(); ++i) {
     if (is_float(tensors[i].dtype()))
       results[i] =
@@ -42,15 +45,14 @@ Tensors extremes(const Tensors& tensors, bool is_max, int ranks) {
   return results;
 }
 
-Tensors reduce(const Tensors& tensors, Reduction reduction, int ranks) {
+Tensors reduce(const Tensors& tensors, Reduction reduction, const Exchange& exchange) {
   Tensors results(tensors.size());
   std::ranges::transform(tensors, results.begin(),
                          [](const Tensor& x) { return x.astype(carrier_of(x.dtype())); });
-  results = reduction == Reduction::max || reduction == Reduction::min
-                ? extremes(results, reduction == Reduction::max, ranks)
-                : exchange_in_buckets(results, CollectiveKind::sum, 0, ranks);
+  results = exchange.kind == CollectiveKind::sum ? exchange_in_buckets(results, exchange)
+                                                 : extremes(results, exchange);
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    if (reduction == Reduction::mean) results[i] = results[i] / ranks;
+    if (reduction == Reduction::mean) results[i] = results[i] / exchange.ranks;
     results[i] = results[i].astype(tensors[i].dtype());
   }
   return results;
@@ -62,11 +64,30 @@ Tensors firm(Tensors tensors, SourceLine where) {
   return tensors;
 }
 
+/// What the messages themselves would not show: the tree's keys and static values, and dtypes that
+/// travel as wider ones.
+std::string purpose_of(const std::string& structure, const Tensors& tensors) {
+  std::string text;
+  // Python spells an object in angle brackets, by what may be its address.
+  for (int depth = 0; const char c : structure == "_" ? "" : structure) {
+    if (c == '<') ++depth;
+    if (depth == 0) text += c;
+    if (c == '>' && depth > 0) --depth;
+  }
+  for (const Tensor& x : tensors) {
+    if (carrier_of(x.dtype()) != x.dtype())
+      text += (text.empty() ? "" : " ") + to_string(x.dtype());
+  }
+  if (text.size() <= kLongestPurpose) return text;
+  return fmt::format("{}... ({})", text.substr(0, kLongestPurpose),
+                     runtime::disk_cache::make_key(text).substr(0, 8));
+}
+
 }  // namespace
 
-Tensors reduce_over_ranks(const Tensors& given, Reduction reduction, SourceLine where) {
+Tensors reduce_over_ranks(const Leaves& tree, Reduction reduction, SourceLine where) {
   const int ranks = distributed::size(where);
-  Tensors tensors = firm(given, where);
+  Tensors tensors = firm(tree.tensors, where);
   located("all_reduce", where, [&] {
     for (const Tensor& x : tensors) {
       if (reduction == Reduction::mean && !is_float(x.dtype()))
@@ -77,23 +98,29 @@ Tensors reduce_over_ranks(const Tensors& given, Reduction reduction, SourceLine 
     }
   });
   if (ranks == 1 || tensors.empty()) return tensors;
-  const Op op{"all_reduce", where, std::to_string(static_cast<int>(reduction))};
+  constexpr std::array kKinds{CollectiveKind::sum, CollectiveKind::sum, CollectiveKind::maximum,
+                              CollectiveKind::minimum};
+  Exchange exchange{kKinds.at(static_cast<int>(reduction)), 0, ranks,
+                    purpose_of(tree.structure, tensors)};
+  if (reduction == Reduction::mean)
+    exchange.purpose.insert(0, exchange.purpose.empty() ? "a mean" : "a mean of ");
+  const Op op{"all_reduce", where, fmt::format("{} {}", name_of(exchange.kind), exchange.purpose)};
   return run_formulas(op, tensors, [&](std::span<const Tensor> in) {
-    return reduce({in.begin(), in.end()}, reduction, ranks);
+    return reduce({in.begin(), in.end()}, reduction, exchange);
   });
 }
 
-Tensors broadcast_from(const Tensors& given, int root, SourceLine where) {
+Tensors broadcast_from(const Leaves& tree, int root, SourceLine where) {
   const int ranks = distributed::size(where);
-  Tensors tensors = firm(given, where);
+  Tensors tensors = firm(tree.tensors, where);
   located("broadcast", where, [&] {
     if (root < 0 || root >= ranks) fail("there is no rank {} among {}", root, ranks);
   });
   if (ranks == 1 || tensors.empty()) return tensors;
-  return run_formulas({"broadcast", where, std::to_string(root)}, tensors,
-                      [&](std::span<const Tensor> in) {
-                        return exchange_in_buckets(in, CollectiveKind::broadcast, root, ranks);
-                      });
+  const Exchange exchange{CollectiveKind::broadcast, root, ranks, purpose_of(tree.structure, {})};
+  return run_formulas(
+      {"broadcast", where, fmt::format("{} {}", root, exchange.purpose)}, tensors,
+      [&](std::span<const Tensor> in) { return exchange_in_buckets(in, exchange); });
 }
 
 }  // namespace detail

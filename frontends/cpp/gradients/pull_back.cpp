@@ -59,9 +59,9 @@ Tensor collective_gradient(ir::CollectiveOp collective, const Applied& op, const
   using enum CollectiveKind;
   Trace& trace = *Trace::current();
   const auto exchange = [&](CollectiveKind kind, const Tensor& x) {
-    return Access::make(
-        trace.collective(trace.lift(widened(x)), kind, static_cast<int>(collective.getRoot()),
-                         static_cast<int>(collective.getRanks()), collective.shapes()));
+    const Exchange back{kind, static_cast<int>(collective.getRoot()),
+                        static_cast<int>(collective.getRanks()), "a gradient"};
+    return Access::make(trace.collective(trace.lift(widened(x)), back, collective.shapes()));
   };
   if (collective.kind() == sum) return exchange(sum, g);
   if (collective.kind() == broadcast) return exchange(sum_to_root, g);

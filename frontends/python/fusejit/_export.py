@@ -1,14 +1,13 @@
-"""Exported programs. A file keeps no Python class, only the name of each tensor's place."""
+"""Exported programs."""
 
-import re
-from collections.abc import Iterable
+import functools
+from collections import namedtuple
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import _core
-from ._core import DType, Error, Tensor, Tree
+from ._core import DType, Error, Tensor
 from ._types import Path
-
-_STEP = re.compile(r"\[(-?\d+)\]|\.([^.\[]*)")
 
 
 class Port(NamedTuple):
@@ -19,85 +18,85 @@ class Port(NamedTuple):
     shape: tuple[int | str, ...]
 
 
-def _nest(places: list[tuple[list[int | str], int]]) -> Any:
-    """Tuples and dicts with each number at the end of its keys."""
-    if len(places) == 1 and not places[0][0]:
-        return places[0][1]
-    children: dict[int | str, list[tuple[list[int | str], int]]] = {}
-    for keys, number in places:
-        key, *rest = keys or [f"#{number}"]  # only keys with dots in them can clash
-        children.setdefault(key, []).append((rest, number))
-    nested = {key: _nest(child) for key, child in children.items()}
-    return tuple(nested.values()) if list(nested) == list(range(len(nested))) else nested
+@functools.cache
+def _stand_in(kind: str, name: str, fields: tuple[str, ...]) -> Any:
+    """A file holds no Python code, so a class comes back as one with its name and its fields."""
+    from dataclasses import make_dataclass  # here, since it is slow to import
+
+    if kind == "dataclass":
+        return make_dataclass(name, fields)
+    return namedtuple(name, fields, rename=True)
 
 
-def _outline(outputs: Iterable[Port]) -> Any:
-    """The results' tree, with each output's position as its leaf."""
-    names = [port.name for port in outputs]
-    if not all(re.fullmatch(r"output([.\[].*)?", name) for name in names):
-        return tuple(range(len(names)))
-    paths = [_STEP.findall(name.removeprefix("output")) for name in names]
-    return _nest([([int(i) if i else key for i, key in path], n) for n, path in enumerate(paths)])
+def _fill(outline: Any, results: Iterator[Tensor]) -> Any:
+    """`Outline::literal` in tree.h has the form."""
+    if outline is ...:
+        return next(results)
+    if isinstance(outline, tuple | list):
+        return type(outline)(_fill(child, results) for child in outline)
+    if not isinstance(outline, dict):
+        return outline.decode() if isinstance(outline, bytes) else outline
+    items = {_fill(k, results): _fill(v, results) for k, v in outline.items() if k is not ...}
+    return _stand_in(*outline[...], tuple(items))(*items.values()) if ... in outline else items
 
 
-def _fill(outline: Any, results: tuple[Tensor, ...]) -> Any:
-    if isinstance(outline, dict):
-        return {key: _fill(child, results) for key, child in outline.items()}
-    return (
-        results[outline] if isinstance(outline, int) else tuple(_fill(x, results) for x in outline)
-    )
+def _listed(structure: str) -> str:
+    return "; ".join(structure.splitlines())
 
 
 class LoadedProgram(_core.LoadedProgram):
     """What `load` returns. It never compiles: arguments that do not fit are an error."""
 
     def __init__(self, path: Path) -> None:
+        from ast import literal_eval  # here, since it is slow to import
+
         super().__init__(path)
         self.inputs = tuple(Port(*port) for port in self._inputs())
         self.outputs = tuple(Port(*port) for port in self._outputs())
-        self._names = [port.name for port in self.inputs]
-        self._parameters = list(dict.fromkeys(re.split(r"[.\[]", name)[0] for name in self._names))
-        self._outline = _outline(self.outputs)
+        self._structure, outline = self._trees()
+        self._python = literal_eval(outline) if outline else None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Takes the function's arguments without the static ones, or all of `inputs` in order.
+        """Takes and returns the same trees as the Python function that was saved.
 
-        Results come back in tuples and dicts, which serve as arguments in turn.
+        If it came from elsewhere, it takes `inputs` in order or by name, and returns `outputs`: a
+        tensor if the function returned just that, and else a tuple.
         """
-        if any(isinstance(x, bool | str) for x in (*args, *kwargs.values())):
-            raise Error("static arguments were fixed when the program was saved: leave them out")
-        trees = [Tree(argument) for argument in args]
-        is_flat = all(tree.paths == ("",) for tree in trees)
-        if is_flat and len(args) == len(self.inputs) and not kwargs:
-            leaves = list(args)
-        else:
-            leaves = self._match([tree for tree in trees if tree.paths], kwargs, is_flat)
-        inputs = tuple(
-            x if isinstance(x, Tensor | int | float) else _core.asarray(x, device=self.device)
-            for x in leaves
-        )
-        return _fill(self._outline, self._call(inputs))
+        if self._python is None:
+            if len(args) > len(self.inputs):
+                raise Error(f"the program takes {len(self.inputs)} inputs, got {len(args)}")
+            named = {port.name: x for port, x in zip(self.inputs, args, strict=False)}
+            if twice := sorted(named.keys() & kwargs.keys()):
+                raise Error(f"the input {twice[0]} is given twice")
+            results = self.call(named | kwargs)
+            return results[0] if [port.name for port in self.outputs] == ["output"] else results
+        statics, outline = self._python
+        structure, leaves = self._flatten(args, kwargs, statics)
+        if structure != self._structure:
+            raise Error(
+                f"it was saved for the arguments <{_listed(self._structure)}>, got "
+                f"<{_listed(structure)}>; containers, static values and keywords must be as they "
+                "were, or else use `call`"
+            )
+        return _fill(outline, iter(self.call(leaves)))
 
-    def _match(self, trees: list[Tree], named: dict[str, Any], is_flat: bool) -> list[Any]:
-        """By name, so that the order of a dict does not matter."""
-        roots = self._names if is_flat and len(trees) > len(self._parameters) else self._parameters
-        listed = f"its inputs are: {', '.join(self._names)}"
-        if len(trees) > len(roots):
-            raise Error(f"the program takes {len(roots)} arguments, got {len(trees)}; {listed}")
-        given: dict[str, Any] = {}
-        keywords = [(name, Tree(value)) for name, value in named.items()]
-        for root, tree in [*zip(roots, trees, strict=False), *keywords]:
-            for path, leaf in zip(tree.paths, tree.leaves, strict=True):
-                if root + path in given:
-                    raise Error(f"the input {root + path} is given twice")
-                given[root + path] = leaf
-        if unknown := sorted(given.keys() - set(self._names)):
-            raise Error(f"the program has no input {unknown[0]}; {listed}")
-        if missing := [name for name in self._names if name not in given]:
-            raise Error(f"the input {missing[0]} is missing; {listed}")
-        return [given[name] for name in self._names]
+    def call(self, inputs: Sequence[Any] | Mapping[str, Any]) -> tuple[Tensor, ...]:
+        """Takes all of `inputs`, in order or by name, and returns all of `outputs`."""
+        if isinstance(inputs, Mapping):
+            names = [port.name for port in self.inputs]
+            if odd := sorted(inputs.keys() ^ set(names)):
+                problem = "is missing" if odd[0] in names else "is no input"
+                raise Error(f"{odd[0]} {problem}; the inputs are: {', '.join(names)}")
+            inputs = [inputs[name] for name in names]
+        device = self.device
+        return self._call(
+            tuple(
+                x if isinstance(x, Tensor | int | float) else _core.asarray(x, device=device)
+                for x in inputs
+            )
+        )
 
 
 def load(path: Path) -> LoadedProgram:
-    """Opens an exported program. That is executable code: trust it as you would a shared library."""
+    """Opens an exported program. It is executable code: trust it as you would a shared library."""
     return LoadedProgram(path)

@@ -5,7 +5,7 @@
 // CHECK: <f4 (3,) [1.0, 2.0, 3.0]
 
 jit.graph "stored" version 5 (%x: f32[3] {name = "x"}) {
-  %0 = jit.collective %x kind "sum" root 0 ranks 1 parts [1, 2, 0] : f32[3] -> f32[3]
+  %0 = jit.collective %x kind "sum" root 0 ranks 1 parts [1, 2, 0] purpose "a mean" : f32[3] -> f32[3]
   %1 = jit.collective %0 kind "maximum" root 0 ranks 1 parts [1, 3] : f32[3] -> f32[3]
   %2 = jit.collective %1 kind "minimum" root 0 ranks 1 parts [1, 3] : f32[3] -> f32[3]
   %3 = jit.collective %2 kind "broadcast" root 0 ranks 1 parts [1, 3] : f32[3] -> f32[3]

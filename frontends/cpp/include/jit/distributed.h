@@ -29,27 +29,28 @@ enum class Reduction : std::uint8_t { sum, mean, max, min };
 
 namespace detail {
 
-JIT_API std::vector<Tensor> reduce_over_ranks(const std::vector<Tensor>& tensors,
-                                              distributed::Reduction reduction, SourceLine where);
-JIT_API std::vector<Tensor> broadcast_from(const std::vector<Tensor>& tensors, int root,
-                                           SourceLine where);
+JIT_API std::vector<Tensor> reduce_over_ranks(const Leaves& tree, distributed::Reduction reduction,
+                                              SourceLine where);
+JIT_API std::vector<Tensor> broadcast_from(const Leaves& tree, int root, SourceLine where);
 
 }  // namespace detail
 
 namespace distributed {
 
-/// Each element combined over all ranks. In a trace, small tensors share a message, and a message
-/// leaves as soon as its tensors are there: gradients travel beside the rest of the way back.
+/// Each element combined over all ranks. In a trace, small tensors share a message. Messages leave
+/// as early as they can, from the tree's last tensor to its first, so that gradients travel beside
+/// the rest of the way back.
 template <class Tree>
 Tree all_reduce(const Tree& tree, Reduction reduction = Reduction::sum,
                 SourceLine where = SourceLine()) {
-  return detail::unflatten(tree, detail::reduce_over_ranks(tree_leaves(tree), reduction, where));
+  return detail::unflatten(tree,
+                           detail::reduce_over_ranks(detail::flatten(tree), reduction, where));
 }
 
 /// The values that rank `root` has.
 template <class Tree>
 Tree broadcast(const Tree& tree, int root = 0, SourceLine where = SourceLine()) {
-  return detail::unflatten(tree, detail::broadcast_from(tree_leaves(tree), root, where));
+  return detail::unflatten(tree, detail::broadcast_from(detail::flatten(tree), root, where));
 }
 
 }  // namespace distributed

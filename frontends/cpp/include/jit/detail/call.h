@@ -23,6 +23,8 @@ struct TracedResult {
   std::vector<Tensor> tensors;
   /// "output.loss"
   std::vector<std::string> names{};
+  /// What a front end needs to call an exported program as it calls the function.
+  std::string outline{};
 };
 
 /// The name of the result at the end of a path that starts at the whole tree.
