@@ -81,15 +81,9 @@ def _stack(tensors: Sequence[fj.Tensor], dim: int) -> fj.Tensor:
 
 @rule(aten.roll)
 def _roll(x: fj.Tensor, shifts: Sequence[Any], dims: Sequence[int]) -> fj.Tensor:
-    """As two parts that trade places, which are read a vector at a time."""
     result = x if dims and x.ndim else fj.reshape(x, (x.size,))
     for shift, dim in zip(shifts, dims or [0], strict=True):
-        axis = axis_of(result, dim)
-        length = result.shape[axis]
-        if isinstance(length, int) and isinstance(shift, int) and length > 0:
-            result = fj.concat(fj.split(result, [-shift % length], axis)[::-1], axis)
-        else:
-            result = fj.roll(result, shift, axis)
+        result = fj.roll(result, shift, axis_of(result, dim))
     return fj.reshape(result, x.shape)
 
 
