@@ -1,8 +1,8 @@
 // Each rule of the parser and the verifiers, broken once.
 // RUN: jit-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @+1 {{has format version 5, and this release reads versions up to 4}}
-jit.graph "g" version 5 () { jit.yield }
+// expected-error @+1 {{has format version 6, and this release reads versions up to 5}}
+jit.graph "g" version 6 () { jit.yield }
 
 // -----
 
