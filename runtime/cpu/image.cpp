@@ -75,9 +75,9 @@ void* find_import(const std::string& name) {
     bug("generated code calls {}, which the runtime does not provide", name);
   if constexpr (os::kIsWindows) {
     // MinGW's own are off by far more than the numeric rules allow.
-    constexpr std::array kFromSystem{"acosh", "acoshf", "cos", "cosf", "pow", "sin", "sinf"};
+    constexpr std::array from_system{"acosh", "acoshf", "cos", "cosf", "pow", "sin", "sinf"};
     static const os::Library system = os::Library::open("ucrtbase.dll");
-    if (std::ranges::count(kFromSystem, name) > 0) return system.find<void*>(name.c_str());
+    if (std::ranges::count(from_system, name) > 0) return system.find<void*>(name.c_str());
   }
   return found->second;
 }

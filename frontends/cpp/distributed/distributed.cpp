@@ -98,9 +98,9 @@ Tensors reduce_over_ranks(const Leaves& tree, Reduction reduction, SourceLine wh
     }
   });
   if (ranks == 1 || tensors.empty()) return tensors;
-  constexpr std::array kKinds{CollectiveKind::sum, CollectiveKind::sum, CollectiveKind::maximum,
-                              CollectiveKind::minimum};
-  Exchange exchange{kKinds.at(static_cast<int>(reduction)), 0, ranks,
+  constexpr std::array kinds{CollectiveKind::sum, CollectiveKind::sum, CollectiveKind::maximum,
+                             CollectiveKind::minimum};
+  Exchange exchange{kinds.at(static_cast<int>(reduction)), 0, ranks,
                     purpose_of(tree.structure, tensors)};
   if (reduction == Reduction::mean)
     exchange.purpose.insert(0, exchange.purpose.empty() ? "a mean" : "a mean of ");

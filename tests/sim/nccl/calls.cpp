@@ -3,6 +3,7 @@
 // A collective reads its operand at once, after just what its stream makes it follow. Otherwise a
 // rank that never waits would hold up the others. It writes its result only when something waits.
 #include <algorithm>
+#include <cmath>
 
 #include "sim/driver/ordering.h"
 #include "sim/nccl/mailbox.h"
@@ -61,7 +62,7 @@ void combine(std::string& total, std::string_view part, int op) {
     T b;
     std::memcpy(&a, &total[at], sizeof a);
     std::memcpy(&b, &part[at], sizeof b);
-    if (op != kSum && (a != a || b != b))
+    if (op != kSum && (std::isnan(a) || std::isnan(b)))
       report_fault("a NaN in ncclMax or ncclMin, whose result is unspecified");
     a = op == kMax ? std::max(a, b) : op == kMin ? std::min(a, b) : static_cast<T>(a + b);
     std::memcpy(&total[at], &a, sizeof a);
