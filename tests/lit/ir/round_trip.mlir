@@ -3,7 +3,7 @@
 // RUN: jit-opt %s --mlir-print-op-generic | jit-opt | FileCheck %s
 // RUN: jit-opt %s --fuse | jit-opt | FileCheck %s --check-prefix=FUSED
 
-// CHECK: jit.graph "sizes" version 4 symbols ["n", "m"] (%arg0: f32[s0, s1] {layout = "strided", name = "x"}, %arg1: f64[] {number}) {
+// CHECK: jit.graph "sizes" version 5 symbols ["n", "m"] (%arg0: f32[s0, s1] {layout = "strided", name = "x"}, %arg1: f64[] {number}) {
 jit.graph "sizes" version 2 symbols ["n", "m"]
     (%x: f32[s0, s1] {name = "x", layout = "strided"}, %k: f64[] {number}) {
   // CHECK: jit.guard nonnegative s0 - 1
